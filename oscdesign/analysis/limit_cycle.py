@@ -1,0 +1,129 @@
+"""Where a flow's free run ends, and its Floquet multipliers if that is a cycle."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from oscdesign.errors import SolveError
+from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.interface import run
+from oscdesign.values import Array
+
+# Ever longer looks at the run, in guessed periods.
+_LOOKS = (3, 6, 12, 24, 48, 96, 192)
+_MAX_LOOK = 20_000  # steps
+# A run has come round when it is back within this share of its extent.
+_CLOSE = 0.05
+_NEWTON_STEPS = 8
+
+
+class NoCycle(Enum):
+    """The other ways a run can end. Each value finishes the sentence "The free run …"."""
+
+    FIXED_POINT = "ends on a fixed point"
+    FAILED = "diverges, or is too stiff to integrate"
+    UNSETTLED = "does not settle on a stable cycle"
+
+
+@dataclass(frozen=True, eq=False)
+class LimitCycle:
+    """`states[k]` is at time k · period / len(states). `multipliers` has the trivial one too."""
+
+    states: Array
+    period: float
+    multipliers: Array
+
+    @property
+    def dt(self) -> float:
+        return self.period / len(self.states)
+
+    @property
+    def floquet(self) -> float:
+        """The largest non-trivial multiplier: the share of a small offset left after a period."""
+        trivial = np.abs(self.multipliers - 1).argmin()
+        return float(np.abs(np.delete(self.multipliers, trivial)).max())
+
+    @property
+    def stable(self) -> bool:
+        # The trivial multiplier is exactly 1, so its distance from 1 measures the error.
+        return bool(self.floquet < 1 - 1e-6 - 2 * np.abs(self.multipliers - 1).min())
+
+
+def find_cycle(net: ContinuousNet, period_guess: float) -> LimitCycle | NoCycle:
+    """Run from `net.start` until it settles. A cycle is refined by Newton's method."""
+    try:
+        dt = net.time_step(period_guess)
+    except SolveError:
+        return NoCycle.FAILED
+    x, steps = net.start, round(period_guess / dt)
+    for loops in _LOOKS:
+        states = run(net, x, dt, loops * steps)
+        x = states[-1]
+        if not np.abs(x).max() < 1e12:
+            return NoCycle.FAILED
+        if _extent(states[-steps:]) < 1e-7 * (1 + np.abs(x).max()):
+            return NoCycle.FIXED_POINT
+        lap = _last_lap(net, states)
+        if lap is not None:
+            cycle = _refine(net, x, lap * dt, 2 * int(np.ceil(lap / 2)))
+            if cycle is not None and cycle.stable:
+                return cycle
+        if 2 * len(states) > _MAX_LOOK:
+            break
+    return NoCycle.FIXED_POINT if _spirals_in(states) else NoCycle.UNSETTLED
+
+
+def _extent(states: Array) -> float:
+    return float(np.linalg.norm(np.ptp(states, axis=0)))
+
+
+def _spirals_in(states: Array) -> bool:
+    """Whether the run shrinks at a steady rate, as it does near a weakly damped fixed point."""
+    first, second, third = np.log([_extent(part) for part in np.array_split(states, 3)])
+    return bool(first - second > 0.1 and second - third > 0.8 * (first - second))
+
+
+def _last_lap(net: ContinuousNet, states: Array) -> float | None:
+    """How many steps ago the run last passed its final state, heading the same way."""
+    offset = states[:-1] - states[-1]
+    side = offset @ net.velocity(states[-1])
+    before = np.flatnonzero((side[:-1] < 0) & (side[1:] >= 0))
+    part = side[before] / (side[before] - side[before + 1])
+    crossing = offset[before] + part[:, None] * (offset[before + 1] - offset[before])
+    close = np.linalg.norm(crossing, axis=1) < _CLOSE * _extent(states[len(states) // 2 :])
+    return float(len(offset) - (before + part)[close][-1]) if close.any() else None
+
+
+def _refine(net: ContinuousNet, near: Array, period: float, steps: int) -> LimitCycle | None:
+    """Solve flow(x, period) = x for a state close to `near`, if there is one."""
+    size, x = net.size, near
+    for _ in range(_NEWTON_STEPS):
+        states, monodromy = _lap_with_monodromy(net, x, period, steps)
+        gap, extent = states[-1] - x, _extent(states)
+        if np.linalg.norm(gap) < 1e-9 * extent:
+            # An offset that flips side on each lap can make two laps pass for one.
+            if np.linalg.norm(states[steps // 2 - 1] - x) < 1e-6 * extent:
+                return _refine(net, x, period / 2, steps // 2)
+            return LimitCycle(states, period, np.linalg.eigvals(monodromy))
+        # The last row pins the phase: the state may not slide along the cycle.
+        system = np.block(
+            [[monodromy - np.eye(size), net.velocity(states[-1])[:, None]], [net.velocity(x), 0]]
+        )
+        change = np.linalg.lstsq(system, np.r_[-gap, 0])[0]
+        x, period = x + change[:size], period + change[size]
+        # A long jump may land on a cycle that this run would never reach.
+        if np.linalg.norm(x - near) > _CLOSE * extent or abs(change[size]) > period / 4:
+            return None
+    return None
+
+
+def _lap_with_monodromy(
+    net: ContinuousNet, x: Array, period: float, steps: int
+) -> tuple[Array, Array]:
+    """One lap's states, and the derivative of its end by its start, from central differences."""
+    nudge = 1e-5 * max(np.abs(x).max(), 1e-3)
+    nudges = nudge * np.eye(net.size)
+    states = run(net, np.vstack([x, x + nudges, x - nudges]), period / steps, steps)
+    ahead, behind = np.split(states[-1, 1:], 2)
+    return states[:, 0].copy(), (ahead - behind).T / (2 * nudge)

@@ -1,0 +1,86 @@
+"""How well a free run matches a target: the shape error and P_ss."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oscdesign import fourier
+from oscdesign.errors import InputError
+from oscdesign.models.interface import Model, run
+from oscdesign.targets.target import Target
+from oscdesign.values import Array
+
+LOOPS = 10
+# Hagner et al. give no value. This one puts their "excellent", 95, at 7% error.
+ALPHA_P = 10.0
+_SHIFTS = 1024
+_SEARCHED_HARMONICS = 128
+
+
+@dataclass(frozen=True)
+class Performance:
+    """The two halves of P_ss, each from 0 to 100."""
+
+    on_trajectory: float
+    from_origin: float
+
+    @property
+    def p_ss(self) -> float:
+        return (self.on_trajectory + self.from_origin) / 2
+
+
+def performance(model: Model, target: Target) -> Performance:
+    """P_ss of a flow or a map: 100·exp(−10 e²), with e the error over the last of ten loops.
+
+    Loops are counted on the target's clock, so a wrong period costs points too.
+    """
+    dt = model.time_step(target.period)
+    steps = max(1, round(target.period / dt))
+    x = np.array([model.start, model.near_origin(target)])
+    for _ in range(LOOPS):
+        states = run(model, x, dt, steps)
+        x = states[-1]
+    phase = np.arange(steps) * dt / target.period
+
+    def score(loop: Array) -> float:
+        if not np.abs(loop).max() < 1e100:  # diverged, or NaN
+            return 0.0
+        error, _ = shape_error(target, phase, matching_outputs(model, target, loop))
+        return float(100 * np.exp(-ALPHA_P * error**2))
+
+    return Performance(score(states[:, 0]), score(states[:, 1]))
+
+
+def matching_outputs(model: Model, target: Target, states: Array) -> Array:
+    """The outputs that the target speaks of: by name, or in order where the counts agree."""
+    outputs = model.outputs(states)
+    if set(target.channels) <= set(model.channels):
+        return outputs[..., [model.channels.index(name) for name in target.channels]]
+    if len(target.channels) != len(model.channels):
+        raise InputError(
+            f"the target's channels ({', '.join(target.channels)}) match the model's "
+            f"({', '.join(model.channels)}) neither by name nor in number"
+        )
+    return outputs
+
+
+def shape_error(target: Target, phase: Array, outputs: Array) -> tuple[float, float]:
+    """The RMS error in standard deviations at the best fractional shift, and that shift.
+
+    `phase` is in cycles and covers about one. `outputs` is closest to the target at phase + shift.
+    """
+    found = target.standardise(outputs)
+
+    def miss(shift: float) -> Array:
+        return target.standardise(target.at(phase + shift)) - found
+
+    wanted = fourier.harmonics(target.standard)[: min(_SEARCHED_HARMONICS, len(phase) // 2 + 1)]
+    waves = np.exp(2j * np.pi * np.outer(np.arange(len(wanted)), phase))
+    overlap = np.fft.ifft(np.sum(wanted * (waves @ found), axis=1), _SHIFTS).real
+    shift = float(overlap.argmax() / _SHIFTS)
+    # Parabolas through the squared error finish the search between the grid's shifts.
+    for width in (1 / _SHIFTS, 0.1 / _SHIFTS):
+        left, middle, right = (np.mean(miss(shift + side * width) ** 2) for side in (-1, 0, 1))
+        if left + right > 2 * middle:
+            shift += width * np.clip((left - right) / (2 * (left + right - 2 * middle)), -10, 10)
+    return float(np.sqrt(np.mean(miss(shift) ** 2))), float(shift % 1)

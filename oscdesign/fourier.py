@@ -1,0 +1,32 @@
+"""Periodic signals held as evenly spaced samples of one cycle, one row a phase."""
+
+import numpy as np
+
+from oscdesign.values import Array
+
+
+def harmonics(samples: Array) -> Array:
+    """Complex amplitudes c[k], such that the signal is Re Σ c[k] exp(2πi k phase)."""
+    spectrum = np.fft.rfft(samples, axis=0) / len(samples)
+    spectrum[1 : (len(samples) + 1) // 2] *= 2
+    return spectrum
+
+
+def resample(samples: Array, count: int, shift: float = 0.0) -> Array:
+    """The signal at phases `shift + k / count`, less the harmonics that `count` cannot hold."""
+    spectrum = harmonics(samples)[: (count + 1) // 2]
+    spectrum = (spectrum.T * np.exp(2j * np.pi * shift * np.arange(len(spectrum)))).T
+    spectrum[1:] /= 2
+    return np.fft.irfft(spectrum * count, count, axis=0)
+
+
+def derivative(samples: Array) -> Array:
+    """The rate of change per radian of phase."""
+    spectrum = np.fft.rfft(samples, axis=0)
+    return np.fft.irfft((1j * np.arange(len(spectrum)) * spectrum.T).T, len(samples), axis=0)
+
+
+def bandwidth(samples: Array, loss: float) -> int:
+    """The fewest harmonics that leave an RMS error of at most `loss`."""
+    power = np.mean(np.abs(harmonics(samples)[1:]) ** 2, axis=1) / 2
+    return max(1, int(np.sum(np.cumsum(power[::-1]) > loss**2)))

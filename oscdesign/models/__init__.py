@@ -1,0 +1,1 @@
+"""Networks as immutable values, and the interface that they share."""

@@ -1,0 +1,133 @@
+"""The continuous-time network."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oscdesign.errors import SolveError
+from oscdesign.models import flow
+from oscdesign.models.interface import NEAR_ORIGIN, run
+from oscdesign.models.readout import Readout
+from oscdesign.models.squash import Squash
+from oscdesign.targets.target import Target
+from oscdesign.values import Array, names, numbers, one_or_each, positive
+
+_MIN_STEPS, _MAX_STEPS = 32, 2**13  # RK4 steps in a period
+_STEP_ERROR = 1e-4  # allowed over a period, as a share of the distance covered
+_TANH = Squash()
+
+
+def neuron_names(count: int) -> tuple[str, ...]:
+    return tuple(f"x{i + 1}" for i in range(count))
+
+
+@dataclass(frozen=True, eq=False, repr=False, init=False)
+class ContinuousNet:
+    """dx/dt = (−x − W s(x) + bias) / tau + I, with outputs = readout(x).
+
+    `W[i, j]` carries neuron j to neuron i. The input I is given at run time. A fit fills in
+    `x0` (on the cycle, at the target's phase 0), the measured `period`, the `target`, and
+    `notes`, which holds how the net was made and any other keys of its file.
+    """
+
+    W: Array
+    tau: Array
+    bias: Array
+    squash: Squash
+    readout: Readout
+    channels: tuple[str, ...]
+    x0: Array | None
+    period: float | None
+    target: Target | None
+    notes: Mapping[str, Any]
+
+    def __init__(
+        self,
+        W: ArrayLike,
+        tau: ArrayLike = 1.0,
+        bias: ArrayLike = 0.0,
+        squash: Squash = _TANH,
+        readout: Readout | None = None,
+        channels: tuple[str, ...] | None = None,
+        x0: ArrayLike | None = None,
+        period: float | None = None,
+        target: Target | None = None,
+        notes: Mapping[str, Any] | None = None,
+    ) -> None:
+        size = len(numbers("W", W, (None, None)))
+        if channels is None:
+            outputs = range(len(readout.offset)) if readout else ()
+            channels = tuple(f"y{i + 1}" for i in outputs) or neuron_names(size)
+        readout = readout or Readout(np.eye(size), np.zeros(size))
+        numbers("the readout matrix", readout.matrix, (len(readout.offset), size))
+        # The class is frozen, so its fields cannot be assigned one by one.
+        vars(self).update(
+            W=numbers("W", W, (size, size)),
+            tau=one_or_each("tau", tau, size),
+            bias=one_or_each("bias", bias, size),
+            squash=squash,
+            readout=readout,
+            channels=names("channels", channels, len(readout.offset)),
+            x0=None if x0 is None else numbers("x0", x0, (size,)),
+            period=None if period is None else positive("period", period),
+            target=target,
+            notes=dict(notes or {}),
+        )
+        positive("every tau", self.tau.min())
+
+    def __repr__(self) -> str:
+        period = "" if self.period is None else f", period={self.period:.6g}"
+        return f"ContinuousNet({self.size} neurons, channels={self.channels}{period})"
+
+    @property
+    def size(self) -> int:
+        return len(self.W)
+
+    @property
+    def start(self) -> Array:
+        return np.full(self.size, NEAR_ORIGIN) if self.x0 is None else self.x0
+
+    @property
+    def fastest_rate(self) -> float:
+        """A bound on the Jacobian's eigenvalues at every state, in 1 / time."""
+        steepest = self.squash.slope(np.zeros(1))
+        bound = (np.eye(self.size) + steepest * np.abs(self.W)) / self.tau[:, None]
+        return float(np.abs(np.linalg.eigvals(bound)).max())
+
+    def near_origin(self, target: Target) -> Array:
+        return np.full(self.size, NEAR_ORIGIN)
+
+    def velocity(self, x: Array) -> Array:
+        return flow.velocity(x, self.W, self.tau, self.bias, self.squash)
+
+    def advance(self, x: Array, dt: float) -> Array:
+        return flow.rk4_step(self.velocity, x, dt)
+
+    def outputs(self, x: Array) -> Array:
+        return self.readout(x)
+
+    def time_step(self, period: float) -> float:
+        """A whole fraction of `period`: stable at every state, and checked by halving it."""
+        steps = max(_MIN_STEPS, int(np.ceil(period * self.fastest_rate / 2)))
+        coarse = None
+        while steps <= _MAX_STEPS:
+            fine = run(self, self.start, period / steps, steps)
+            if not np.isfinite(fine).all():
+                raise SolveError("the net diverges")
+            if coarse is not None:
+                # RK4's error falls 16-fold with each halving.
+                error = np.abs(fine[1::2] - coarse).max() / 15
+                if error <= _STEP_ERROR * np.ptp(fine, axis=0).max() + 1e-12:
+                    return period / steps
+            coarse, steps = fine, 2 * steps
+        raise SolveError(f"the net is too stiff: a period needs over {_MAX_STEPS} steps")
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file, atomically."""
+        from oscdesign.files.model_file import save
+
+        save(self, path)

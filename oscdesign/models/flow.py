@@ -1,0 +1,22 @@
+"""The continuous-time dynamics, written once for NumPy and JAX arrays."""
+
+from collections.abc import Callable
+from typing import Any
+
+
+def leaky_velocity(x: Any, synaptic: Any, tau: Any, bias: Any) -> Any:
+    """ẋ = (−x − synaptic + bias) / τ. In a free run `synaptic` is W s(x)."""
+    return (bias - x - synaptic) / tau
+
+
+def velocity(x: Any, W: Any, tau: Any, bias: Any, squash: Callable[[Any], Any]) -> Any:
+    """ẋ of a free-running net with no external input, for states shaped (..., neurons)."""
+    return leaky_velocity(x, squash(x) @ W.T, tau, bias)
+
+
+def rk4_step(field: Callable[[Any], Any], x: Any, dt: float) -> Any:
+    k1 = field(x)
+    k2 = field(x + dt / 2 * k1)
+    k3 = field(x + dt / 2 * k2)
+    k4 = field(x + dt * k3)
+    return x + dt / 6 * (k1 + k4 + 2 * (k2 + k3))

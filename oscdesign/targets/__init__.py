@@ -1,0 +1,1 @@
+"""The rhythms that a network is asked to make."""

@@ -1,0 +1,52 @@
+"""Check that evenly spaced rows are one closed cycle, and find whether the end is repeated."""
+
+import numpy as np
+
+from oscdesign.errors import InputError
+from oscdesign.targets.target import MIN_SAMPLES, Target
+from oscdesign.values import Array
+
+_SAME = 0.1  # RMS difference, in standard deviations, between stretches that repeat each other
+
+
+def one_cycle(rows: Target) -> int:
+    """How many of the rows make up the cycle: all, or all but the last."""
+    values = rows.standard
+    if lag := _repeat(values):
+        raise InputError(
+            f"it repeats every {lag} rows, so it holds about {len(values) / lag:.1f} cycles: "
+            "give one cycle"
+        )
+    gap, steps = np.abs(values[0] - values[-1]), np.abs(np.diff(values, axis=0))
+    open_ended = gap > np.maximum(3 * steps.max(axis=0), 0.05)
+    if open_ended.any():
+        name = np.array(rows.channels)[rows.moving][open_ended.argmax()]
+        raise InputError(
+            f"{str(name)!r} ends {gap[open_ended.argmax()]:.2g} standard deviations from where it "
+            "starts: give one whole cycle, or leave the channel out with --columns"
+        )
+    near = np.linalg.norm(gap) <= np.linalg.norm(steps[0] + steps[-1]) / 4 + 1e-9
+    # Equal ends also occur on either side of a peak, where both rows belong to the cycle.
+    smoother = _seam(values[:-1]) < 0.8 * _seam(values)
+    return len(values) - int(near and smoother and len(values) > MIN_SAMPLES)
+
+
+def _seam(values: Array) -> float:
+    """How rough the signal is where its end joins its start."""
+    around = values[np.arange(-4, 4) % len(values)]
+    return float(np.linalg.norm(np.diff(around, 4, axis=0)))
+
+
+def _repeat(values: Array) -> int:
+    """The shortest lag at which the rows repeat after moving away, or 0 if they do not."""
+    count = len(values)
+    lags = np.arange(1, int(0.6 * count) + 1)
+    power = np.mean(np.abs(np.fft.rfft(values, 2 * count, axis=0)) ** 2, axis=1)
+    energy = np.cumsum(np.mean(values**2, axis=1))
+    both = energy[count - 1 - lags] + energy[-1] - energy[lags - 1]
+    difference = (both - 2 * np.fft.irfft(power)[lags]) / (count - lags)
+    # Two still stretches match too, so the match must cover a fair share of the motion.
+    moving = both / (count - lags) > 1
+    away = np.maximum.accumulate(difference) > 1
+    found = away & moving & (difference < _SAME**2) & (difference <= np.r_[difference[1:], np.inf])
+    return int(lags[found.argmax()]) if found.any() else 0

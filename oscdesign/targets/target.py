@@ -1,0 +1,70 @@
+"""One cycle of a rhythm."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oscdesign import fourier
+from oscdesign.errors import InputError
+from oscdesign.values import Array, names, numbers, positive
+
+MIN_SAMPLES = 4
+# Linear interpolation in a table this fine is exact to 1e-7 on the first harmonic.
+_TABLE_ROWS = 8192
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Target:
+    """`samples[k]` holds the channels at phase k / len(samples). The end is not repeated."""
+
+    samples: Array
+    period: float
+    channels: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        samples = numbers("the target", self.samples, (None, None))
+        object.__setattr__(self, "samples", samples)
+        object.__setattr__(self, "period", positive("the period", self.period))
+        object.__setattr__(self, "channels", names("the target", self.channels, samples.shape[1]))
+        if len(samples) < MIN_SAMPLES:
+            raise InputError(f"a cycle needs at least {MIN_SAMPLES} samples, not {len(samples)}")
+        if not self.moving.any():
+            raise InputError("every channel is constant, so there is no rhythm to fit")
+
+    def __repr__(self) -> str:
+        return f"Target(channels={self.channels}, period={self.period:.6g})"
+
+    @cached_property
+    def moving(self) -> Array:
+        """Which channels vary by more than rounding. The others count in no error."""
+        return np.ptp(self.samples, axis=0) > 1e-12 * np.abs(self.samples).max(axis=0)
+
+    @cached_property
+    def mean(self) -> Array:
+        return np.where(self.moving, self.samples.mean(axis=0), self.samples[0])
+
+    @cached_property
+    def deviation(self) -> Array:
+        return np.where(self.moving, self.samples.std(axis=0), 0.0)
+
+    @cached_property
+    def standard(self) -> Array:
+        """The samples of the moving channels, standardised."""
+        return self.standardise(self.samples)
+
+    def standardise(self, values: Array) -> Array:
+        """The moving channels of `values`, in standard deviations from their means."""
+        return (values - self.mean)[..., self.moving] / self.deviation[self.moving]
+
+    def at(self, phase: Array) -> Array:
+        """The channels at any phases, in cycles."""
+        table = self._table
+        whole, part = np.divmod(phase * len(table), 1)
+        row = whole.astype(int)
+        before, after = table[row % len(table)], table[(row + 1) % len(table)]
+        return before + part[..., None] * (after - before)
+
+    @cached_property
+    def _table(self) -> Array:
+        return fourier.resample(self.samples, max(_TABLE_ROWS, 2 * len(self.samples)))
