@@ -1,0 +1,1 @@
+"""Tables and matrices in, runs out, and model files both ways."""

@@ -1,0 +1,78 @@
+"""Reading and writing whole files, with errors that name the file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from secrets import token_hex
+
+import numpy as np
+
+from oscdesign.errors import InputError
+from oscdesign.values import Array
+
+PathLike = str | os.PathLike[str]
+MAX_BYTES = 100_000_000
+
+
+@contextmanager
+def blaming(path: PathLike) -> Iterator[None]:
+    """Put the file's name in front of whatever goes wrong with it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file or folder, so check the path") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+
+
+def read_text(path: PathLike) -> str:
+    _check_size(path)
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text, so save it as that (CSV UTF-8)") from None
+
+
+def read_npy(path: PathLike) -> Array:
+    _check_size(path)
+    try:
+        # Mapping never unpickles, and refuses a header that claims more than the file holds.
+        return np.array(np.lib.format.open_memmap(path, mode="r"))
+    except (ValueError, EOFError):
+        raise InputError(
+            "it is damaged, or not a plain array of numbers (pickled objects are never loaded): "
+            "save it again with numpy.save"
+        ) from None
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Give a draft to write to. It takes the place of `path` only once it is complete."""
+    final = Path(path).resolve()
+    with blaming(path):
+        if Path(path).exists() and not Path(path).is_file():
+            yield Path(path)  # a pipe or a device is written to, never replaced
+            return
+        draft = final.with_name(f".{token_hex(4)}{final.suffix}")
+        try:
+            yield draft
+            if final.exists():
+                draft.chmod(final.stat().st_mode)
+            draft.replace(final)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def unused(path: Path) -> Path:
+    """`path`, or the first of name-2, name-3 and so on that is not taken."""
+    options = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
+    return next(option for option in options if not os.path.lexists(option))
+
+
+def _check_size(path: PathLike) -> None:
+    if Path(path).stat().st_size > MAX_BYTES:
+        raise InputError(f"it is over the limit of {MAX_BYTES // 10**6} MB")
