@@ -1,0 +1,31 @@
+"""Design small recurrent networks whose stable limit cycle is a given rhythm."""
+
+from oscdesign.analysis.performance import Performance, performance
+from oscdesign.errors import InputError, SolveError
+from oscdesign.files.model_file import load
+from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.readout import Readout
+from oscdesign.models.squash import Squash
+from oscdesign.runtime.simulation import Run, simulate
+from oscdesign.targets.target import Target
+from oscdesign.training.fit import fit
+from oscdesign.training.result import FitResult, History
+from oscdesign.version import VERSION as __version__
+
+__all__ = [
+    "ContinuousNet",
+    "FitResult",
+    "History",
+    "InputError",
+    "Performance",
+    "Readout",
+    "Run",
+    "SolveError",
+    "Squash",
+    "Target",
+    "__version__",
+    "fit",
+    "load",
+    "performance",
+    "simulate",
+]

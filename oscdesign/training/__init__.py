@@ -1,0 +1,1 @@
+"""The design methods, and the one `fit` that drives and judges them."""

@@ -1,0 +1,129 @@
+"""Direct design: a pacemaker, as many followers as the target needs, and a linear readout."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from oscdesign import fourier
+from oscdesign.models.continuous import ContinuousNet
+from oscdesign.targets.target import Target
+from oscdesign.training import free_fit
+from oscdesign.training.cascade import Cascade
+from oscdesign.training.collocation import Collocation
+from oscdesign.training.growth import Grower, fewest_neurons, to_net
+from oscdesign.training.judge import best_of, judge, require_error, require_period, retimed
+from oscdesign.training.result import FitResult, History
+from oscdesign.values import Progress
+
+DEFAULT_TOL = 0.01
+MAX_NEURONS = 64
+# Training aims a little under the tolerance, so that any way of measuring finds it met.
+_MARGIN = 0.95
+_GOOD_KICK = 0.26
+_PATIENCE = 8  # followers that may be added without a tenth off the error
+
+
+def design(
+    target: Target, tol: float | None, neurons: int | None, seed: int, progress: Progress
+) -> FitResult:
+    job = _Design(target, tol or DEFAULT_TOL, np.random.default_rng(seed), progress)
+    result = job.smallest() if neurons is None else best_of(job.attempts(neurons))
+    fewest = fewest_neurons(target, job.tol)
+    if fewest > (neurons or MAX_NEURONS):
+        advice = f"These channels need at least {fewest} neurons at this tolerance. "
+        advice += "Raise --neurons or --tol" if neurons else "Raise --tol or pick fewer --columns"
+    elif neurons:
+        advice = "Raise --neurons or --tol, or leave --neurons out"
+    else:
+        advice = (
+            "Noise, jumps and extra cycles cost many neurons: give one smooth cycle, or raise --tol"
+        )
+    return replace(result, advice=advice + ".", history=job.history())
+
+
+@dataclass
+class _Design:
+    target: Target
+    tol: float
+    rng: np.random.Generator
+    progress: Progress
+    steps: list[tuple[int, float]] = field(default_factory=list)
+
+    def smallest(self) -> FitResult:
+        """Grow until the tolerance is met. If a kick throws that net far, price noise higher."""
+        best = self.judged(to_net(self.grown(caution=1), self.target))
+        for caution in (4, 16):
+            if not best.passed or (best.kick or 0) <= _GOOD_KICK:
+                break
+            other = self.judged(to_net(self.grown(caution), self.target))
+            if not other.passed:
+                break
+            best = min(best, other, key=lambda result: result.kick or 0)
+        return best
+
+    def grown(self, caution: float) -> Cascade:
+        """The first cascade that meets the aim, or the last before more neurons stopped helping."""
+        grower = self.grower(caution)
+        fewest, best = fewest_neurons(self.target, grower.aim), None
+        for cascade in grower.grow(MAX_NEURONS):
+            if cascade.error < grower.aim:
+                return cascade
+            if best is None or cascade.error < 0.9 * best.error:
+                best = cascade
+            elif cascade.size >= max(best.size, fewest) + _PATIENCE:
+                return best if cascade.error > 1.5 * grower.aim else cascade
+        return cascade
+
+    def attempts(self, neurons: int) -> Iterator[FitResult]:
+        """Nets of one size, from new random starts. Those that miss have all weights freed."""
+        phases = free_fit.phases_for(self.target.standard, self.tol, neurons)
+        possible = neurons >= fewest_neurons(self.target, self.tol)
+        closest = np.inf
+        for _ in range(free_fit.attempts_for(neurons, phases) if possible else 1):
+            *_, cascade = self.grower(caution=1).grow(neurons)
+            net = to_net(cascade, self.target)
+            candidates = [(net, cascade.error)]
+            if cascade.error > self.tol and possible and neurons * phases <= free_fit.MAX_UNKNOWNS:
+                candidates.insert(0, self.freed(net, cascade, phases))
+            for net, error in candidates:
+                # A free run costs as much as an attempt, so skip those that cannot win.
+                if error < max(self.tol, closest):
+                    result = self.judged(retimed(net, self.target.period))
+                    closest = min(closest, result.error or np.inf)
+                    yield result
+
+    def freed(
+        self, net: ContinuousNet, cascade: Cascade, phases: int
+    ) -> tuple[ContinuousNet, float]:
+        period = self.target.period
+        states = fourier.resample(cascade.swing.T + cascade.mean, phases)
+        wanted = fourier.resample(self.target.standard, phases, cascade.shift / (2 * np.pi))
+        found = free_fit.fit_freely(
+            Collocation.of(net, states, period),
+            wanted,
+            aim=0.9 * self.tol,
+            record=lambda error: self.record(net.size, error),
+        )
+        readout = found.readout.in_units_of(self.target)
+        net = replace(found.orbit.to_net(period), readout=readout, channels=self.target.channels)
+        return net, found.error
+
+    def grower(self, caution: float) -> Grower:
+        # The penalties compete with the squared error, so a tight tolerance must lighten them.
+        strictness = caution * min(1.0, self.tol / DEFAULT_TOL) ** 2
+        return Grower(self.target, _MARGIN * self.tol, strictness, self.rng, self.record)
+
+    def record(self, neurons: int, error: float) -> None:
+        self.steps.append((neurons, error))
+        done = np.log(max(error, self.tol)) / np.log(self.tol)
+        self.progress(f"{neurons} neurons, error {error:.2%}", max(0.0, float(done)))
+
+    def history(self) -> History:
+        neurons, error = np.array(self.steps).T
+        return History(np.arange(len(error)), error, neurons=neurons.astype(int))
+
+    def judged(self, net: ContinuousNet) -> FitResult:
+        self.progress("checking the free run", None)
+        result = judge(net, self.target, "direct design", self.history())
+        return require_period(require_error(result, self.tol))

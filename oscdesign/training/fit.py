@@ -1,0 +1,158 @@
+"""The one entry to every design method."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from oscdesign.errors import InputError
+from oscdesign.files.cycle_table import to_target
+from oscdesign.files.disk import PathLike, blaming
+from oscdesign.files.matrix import read_matrix
+from oscdesign.files.table import array_table, read_table
+from oscdesign.targets.shapes import SHAPES
+from oscdesign.targets.target import Target
+from oscdesign.training.direct import MAX_NEURONS, design
+from oscdesign.training.lesson import checked_shape, plan_lesson
+from oscdesign.training.result import FitResult
+from oscdesign.values import Progress, positive, silent, whole
+from oscdesign.version import VERSION
+
+TOLERANCES = (1e-4, 0.9)
+
+
+def fit(
+    target: PathLike | Target | ArrayLike | None = None,
+    *,
+    dt: float | None = None,
+    columns: Sequence[int | str] | None = None,
+    period: float | None = None,
+    neurons: int | None = None,
+    tol: float | None = None,
+    seed: int = 0,
+    forced: Sequence[int] | None = None,
+    shape: PathLike | ArrayLike | None = None,
+    phases: ArrayLike | None = None,
+    amplitude: ArrayLike | None = None,
+    tau: ArrayLike | None = None,
+    alpha: float | None = None,
+    self_only: bool = False,
+    rate: float | None = None,
+    cycles: int | None = None,
+    polish: bool = True,
+    progress: Progress = silent,
+) -> FitResult:
+    """Design an oscillator and judge it by its free run. Check `result.passed`.
+
+    `forced`, `shape` or no target selects teacher forcing. Otherwise the design is direct.
+    Indices start at 0. Bad input raises `InputError`.
+
+    Args:
+        target: "circle", "eight", a file or an array of one cycle (a row for each time), or a
+            `Target`. Without one, the target is sinusoids.
+        dt: The time between rows, where there is no time column.
+        columns: The names or indices of the columns to fit.
+        period: The period that the oscillator should have. By default, the target's.
+        neurons: The net's size. By default, direct design grows it until it meets `tol`.
+        tol: The largest error to accept, as a fraction. For direct design the default is 0.01.
+        seed: The same seed gives the same model.
+        forced: The neurons that follow the target's channels, in order. The rest are free.
+        shape: The matrix A, or a file or text that holds it. It selects hybrid forcing.
+        phases: The sinusoids' phases, in degrees.
+        amplitude: The sinusoids' amplitude: one value, or one for each. By default 1.
+        tau: One time constant, or one for each neuron. By default period / 2π.
+        alpha: Use Jouffroy's squash, with this α, in place of tanh.
+        self_only: Force only the self-connections.
+        rate: The learning rate η at amplitude 1. By default 0.2.
+        cycles: Learn for exactly this many cycles, not until the weights settle.
+        polish: False gives the paper's rule alone.
+        progress: Called with a message and the share done, or None where that is unknown.
+    """
+    whole("--seed", seed, 0, 2**64 - 1)
+    if neurons is not None:
+        neurons = whole("--neurons", neurons, 2, MAX_NEURONS)
+    if period is not None:
+        period = positive("--period", period)
+    if tol is not None and not TOLERANCES[0] <= positive("--tol", tol) <= TOLERANCES[1]:
+        raise InputError(
+            f"--tol must be from {TOLERANCES[0]:.2%} to {TOLERANCES[1]:.0%}, not {100 * tol:g}%: "
+            "write one percent as 0.01"
+        )
+    if isinstance(shape, str | os.PathLike):
+        name, shape = f"--shape {shape}", read_matrix(shape)
+        checked_shape(shape, name)
+    teaching: dict[str, Any] = _given(
+        forced=forced,
+        shape=shape,
+        phases=phases,
+        amplitude=amplitude,
+        tau=tau,
+        alpha=alpha,
+        self_only=self_only or None,
+        rate=rate,
+        cycles=cycles,
+    )
+    cycle, remarks = _read(target, dt, columns, period)
+
+    # Threads slow these small matrices down, and would make the model depend on the core count.
+    with threadpool_limits(1, "blas"):
+        if cycle is not None and forced is None and shape is None:
+            if teaching or not polish:
+                option = next(iter(teaching), "no-polish").replace("_", "-")
+                raise InputError(
+                    f"--{option} is for teacher forcing, but a target alone is designed directly: "
+                    f"drop --{option}, or {'the target' if option in _SINUSOID else 'add --forced'}"
+                )
+            result = design(cycle, tol, neurons, seed, progress)
+        else:
+            lesson = plan_lesson(cycle, neurons=neurons, period=period, **teaching)
+            from oscdesign.training.forcing import teach  # JAX takes longer than a direct design
+
+            result = teach(lesson, polish, tol, seed, progress)
+
+    options = _given(dt=dt, columns=columns, period=period, neurons=neurons, tol=tol) | teaching
+    made = {
+        "oscdesign": VERSION,
+        "source": Path(target).name if isinstance(target, str | os.PathLike) else None,
+        "options": {**options, "seed": seed, "polish": polish},
+        **result.figures(),
+    }
+    model = replace(result.model, notes={"made": made})
+    return replace(result, model=model, remarks=(*remarks, *result.remarks))
+
+
+_SINUSOID = ("phases", "amplitude")
+
+
+def _given(**options: object) -> dict[str, Any]:
+    """The options that are set, as plain lists and numbers."""
+    return {
+        name: np.asarray(value, dtype=object).tolist()
+        for name, value in options.items()
+        if value is not None
+    }
+
+
+def _read(
+    source: PathLike | Target | ArrayLike | None,
+    dt: float | None,
+    columns: Sequence[int | str] | None,
+    period: float | None,
+) -> tuple[Target | None, list[str]]:
+    if isinstance(source, str) and source in SHAPES:
+        source = SHAPES[source]
+    if source is None or isinstance(source, Target):
+        if dt is not None or columns is not None:
+            raise InputError("--dt and --columns say how to read a file, but none was given")
+        return source and replace(source, period=period or source.period), []
+    if not isinstance(source, str | os.PathLike):
+        return to_target(array_table(source), dt, columns, period)
+    with blaming(source):
+        if not Path(source).exists():
+            raise InputError(f"no such file, and no built-in target ({', '.join(SHAPES)}) either")
+        return to_target(read_table(source), dt, columns, period)

@@ -1,0 +1,91 @@
+"""The free run that ends every fit, whatever its method."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from oscdesign import fourier
+from oscdesign.analysis.limit_cycle import LimitCycle, NoCycle, find_cycle
+from oscdesign.analysis.performance import Performance, matching_outputs, performance, shape_error
+from oscdesign.analysis.robustness import kick_response, reach
+from oscdesign.models.continuous import ContinuousNet
+from oscdesign.targets.target import Target
+from oscdesign.training.result import FitResult, History
+
+PERIOD_TOLERANCE = 1e-3
+# A fit that passes with less than this is kept only if no other attempt does better.
+GOOD_REACH = 0.97
+
+
+def judge(net: ContinuousNet, target: Target, method: str, history: History) -> FitResult:
+    """Run the net free and measure it. The only miss found here is the lack of a stable cycle."""
+    net = replace(net, target=target)
+    cycle = find_cycle(net, target.period)
+    if isinstance(cycle, NoCycle):
+        scores = Performance(0, 0) if cycle is NoCycle.FAILED else performance(net, target)
+        return FitResult(net, target, method, history, scores, misses=(f"it {cycle.value}",))
+    points = max(512, len(cycle.states))
+    outputs = matching_outputs(net, target, fourier.resample(cycle.states, points))
+    error, shift = shape_error(target, np.arange(points) / points, outputs)
+    cycle = _from_phase(net, cycle, -shift)
+    net = replace(net, x0=cycle.states[0], period=cycle.period)
+    return FitResult(
+        net,
+        target,
+        method,
+        history,
+        performance(net, target),
+        cycle,
+        error,
+        reach(net, cycle),
+        kick_response(net, cycle, target),
+    )
+
+
+def retimed(net: ContinuousNet, period: float) -> ContinuousNet:
+    """Scale every τ alike, which keeps the cycle's shape, to make its period exact."""
+    cycle = find_cycle(net, period)
+    if isinstance(cycle, NoCycle) or abs(cycle.period / period - 1) > 0.1:
+        return net
+    return replace(net, tau=net.tau * period / cycle.period, x0=cycle.states[0])
+
+
+def require(result: FitResult, met: bool, miss: str) -> FitResult:
+    return result if met else replace(result, misses=(*result.misses, miss))
+
+
+def require_error(result: FitResult, tol: float | None) -> FitResult:
+    if tol is None or result.error is None:
+        return result
+    miss = f"its error is {result.error:.2%}, over the tolerance of {100 * tol:g}%"
+    return require(result, result.error <= tol, miss)
+
+
+def require_period(result: FitResult) -> FitResult:
+    if result.period is None:
+        return result
+    off = result.period / result.target.period - 1
+    return require(result, abs(off) <= PERIOD_TOLERANCE, f"its period is off by {off:+.2%}")
+
+
+def best_of(attempts: Iterable[FitResult], at_least: int = 1) -> FitResult:
+    """Draw attempts until one passes with a large basin. Passing counts first, then the basin."""
+
+    def rank(result: FitResult) -> tuple[bool, float, float]:
+        basin = min(result.reach or 0, GOOD_REACH) if result.passed else 0
+        return result.passed, basin, -np.inf if result.error is None else -result.error
+
+    tried = []
+    for result in attempts:
+        tried.append(result)
+        if len(tried) >= at_least and max(map(rank, tried))[1] == GOOD_REACH:
+            break
+    return max(tried, key=rank)
+
+
+def _from_phase(net: ContinuousNet, cycle: LimitCycle, phase: float) -> LimitCycle:
+    """The same cycle, with its states starting `phase` cycles later."""
+    whole, part = divmod(phase % 1 * len(cycle.states), 1)
+    states = net.advance(np.roll(cycle.states, -int(whole), axis=0), part * cycle.dt)
+    return replace(cycle, states=states)

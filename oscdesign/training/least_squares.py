@@ -1,0 +1,55 @@
+"""Levenberg–Marquardt on normal equations that the caller builds.
+
+SciPy's solvers factor the whole Jacobian, and ours are tall and structured. Importing
+`scipy.optimize` also takes longer than a typical design.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from oscdesign.values import Array
+
+
+class Point(Protocol):
+    """A problem evaluated at some parameters."""
+
+    @property
+    def parameters(self) -> Array: ...
+
+    @property
+    def cost(self) -> float:
+        """The sum of the squared residuals r."""
+
+    def normal_equations(self) -> tuple[Array, Array]:
+        """JᵀJ and Jᵀr, for the Jacobian J of r."""
+
+
+P = TypeVar("P", bound=Point)
+
+
+def descend(
+    evaluate: Callable[[Array], P], point: P, steps: int, gain: float, damping: float = 1e-3
+) -> Iterator[P]:
+    """Yield ever better points, until three steps together cut the cost by less than `gain`."""
+    costs = [point.cost]
+    for _ in range(steps):
+        curvature, gradient = point.normal_equations()
+        identity, boost = np.eye(len(gradient)), 2.0
+        while True:
+            step = -np.linalg.solve(curvature + damping * identity, gradient)
+            trial = evaluate(point.parameters + step)
+            if trial.cost < point.cost:
+                break
+            damping, boost = damping * boost, 2 * boost
+            if damping > 1e12:
+                return
+        # Nielsen's rule: trust the linear model as far as it predicted this step.
+        agreement = (point.cost - trial.cost) / (step @ (damping * step - gradient))
+        damping = max(damping * max(1 / 3, 1 - (2 * agreement - 1) ** 3), 1e-14)
+        point = trial
+        yield point
+        costs.append(point.cost)
+        if len(costs) > 3 and costs[-1] > (1 - gain) * costs[-4]:
+            return

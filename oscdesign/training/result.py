@@ -1,0 +1,104 @@
+"""What every method returns."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from oscdesign.analysis.limit_cycle import LimitCycle
+from oscdesign.analysis.performance import Performance
+from oscdesign.files.disk import PathLike
+from oscdesign.models.continuous import ContinuousNet
+from oscdesign.targets.target import Target
+from oscdesign.values import Array
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The course of training. Its errors are training errors, not those of a free run.
+
+    Teacher forcing counts `time` in cycles of the target and keeps `weights`, shaped
+    (times, n, n). Direct design counts steps and keeps the number of `neurons` at each.
+    """
+
+    time: Array
+    error: Array
+    weights: Array | None = None
+    shape_cost: Array | None = None  # E_h, for hybrid forcing
+    neurons: Array | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FitResult:
+    """A net and what its free run measured. Figures of the cycle are None if there is none."""
+
+    model: ContinuousNet
+    target: Target
+    method: str
+    history: History
+    performance: Performance
+    cycle: LimitCycle | None = None
+    error: float | None = None
+    reach: float | None = None
+    kick: float | None = None
+    forced: tuple[int, ...] = ()
+    on_sinusoids: bool = False  # the neurons themselves trace the shape
+    misses: tuple[str, ...] = ()  # each says what fell short
+    advice: str = ""  # what to try if anything did
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return not self.misses
+
+    @property
+    def neurons(self) -> int:
+        return self.model.size
+
+    @property
+    def free(self) -> tuple[int, ...]:
+        return tuple(i for i in range(self.neurons) if i not in self.forced)
+
+    @property
+    def period(self) -> float | None:
+        return self.cycle.period if self.cycle else None
+
+    @property
+    def floquet(self) -> float | None:
+        return self.cycle.floquet if self.cycle else None
+
+    @property
+    def p_ss(self) -> float:
+        return self.performance.p_ss
+
+    def figures(self) -> dict[str, Any]:
+        """The measured figures, ready for JSON."""
+        return {
+            "method": self.method,
+            "passed": self.passed,
+            "misses": list(self.misses),
+            "neurons": self.neurons,
+            "period": self.period,
+            "error": self.error,
+            "p_ss": self.p_ss,
+            "p_ss_on_trajectory": self.performance.on_trajectory,
+            "p_ss_from_origin": self.performance.from_origin,
+            "floquet": self.floquet,
+            "reach": self.reach,
+            "kick": self.kick,
+        }
+
+    def plot(self, path: PathLike | None = None) -> "Figure":
+        """Draw target against result, the phase portrait and the learning curve, and save them."""
+        from oscdesign.views.plots import fit_figure, save_figure
+
+        figure = fit_figure(self)
+        if path is not None:
+            save_figure(figure, path)
+        return figure
+
+    def __repr__(self) -> str:
+        from oscdesign.views.summary import summary
+
+        return summary(self)

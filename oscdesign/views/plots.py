@@ -1,0 +1,166 @@
+"""Pictures of a fit. Each `plot_` function draws on the axes it is given, and returns them."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from oscdesign.analysis.performance import LOOPS, matching_outputs
+from oscdesign.errors import SolveError
+from oscdesign.files.disk import PathLike, replacing
+from oscdesign.models.interface import run
+from oscdesign.training.result import FitResult
+from oscdesign.values import Array
+
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#BBBBBB"
+_MAX_CHANNELS = 48
+
+
+def fit_figure(result: FitResult, figure: Figure | None = None) -> Figure:
+    """Target against result for each channel, the phase portrait and the learning curve."""
+    count = min(len(result.target.channels), _MAX_CHANNELS)
+    columns = count if count <= 4 else 4 if count <= 16 else 6
+    rows, row_height = -(-count // columns), 2.6 if count <= 4 else 1.45
+    figure = figure or Figure(layout="constrained")
+    figure.set_size_inches(12, rows * row_height + 4.8)
+    verdict = "" if result.passed else "MISSED: "
+    outcome = "no cycle" if result.error is None else f"error {result.error:.2%}"
+    figure.suptitle(f"{verdict}{result.neurons} neurons by {result.method}, {outcome}", size=14)
+
+    grid = figure.add_gridspec(2, 1, height_ratios=[rows * row_height + 0.6, 3.8])
+    top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
+    panels = top.subplots(rows, columns, sharex=True, squeeze=False).ravel()
+    for channel, axes in enumerate(panels[:count]):
+        plot_channel(axes, result, channel)
+        axes.tick_params(labelbottom=channel >= count - columns)
+        axes.xaxis.label.set_visible(channel >= count - columns)
+    for axes in panels[count:]:
+        axes.remove()
+    left_out = len(result.target.channels) - count
+    title = f"{left_out} more channels are not shown" if left_out else None
+    handles = panels[0].get_legend_handles_labels()
+    top.legend(*handles, loc="outside upper right", ncols=2, frameon=False, title=title)
+
+    plots = [plot_portrait, plot_learning]
+    if result.history.weights is not None:
+        plots.append(plot_weights)
+    for plot, axes in zip(plots, bottom.subplots(1, len(plots)), strict=True):
+        plot(axes, result)
+    return figure
+
+
+def save_figure(figure: Figure, path: PathLike) -> None:
+    with replacing(path) as draft:
+        figure.savefig(draft, format=Path(path).suffix[1:].lower() or "png", dpi=110)
+
+
+def plot_channel(axes: Axes, result: FitResult, channel: int) -> Axes:
+    """One channel of the target, and of the free run, over one period."""
+    target = result.target
+    phase = np.linspace(0, 1, 513)
+    wanted = target.at(phase)[:, channel]
+    axes.plot(phase * target.period, wanted, color=GREY, linewidth=4.5, label="target")
+    if result.cycle:
+        times, states = (
+            np.linspace(0, result.cycle.period, len(result.cycle.states) + 1),
+            _loop(result),
+        )
+    else:
+        states = np.array_split(_free_run(result, result.model.start), LOOPS)[-1]
+        times = np.linspace(0, target.period, len(states))
+    found = matching_outputs(result.model, target, states)[:, channel]
+    axes.plot(times, found, color=BLUE, linewidth=1.4, label="free run")
+    axes.set_title(target.channels[channel], size=10, parse_math=False)
+    axes.set_xlabel("time")
+    axes.tick_params(labelsize=8)
+    return axes
+
+
+def plot_portrait(axes: Axes, result: FitResult) -> Axes:
+    """The first two outputs against each other, or the only one against its rate of change."""
+    net, target = result.model, result.target
+
+    def plane(states: Array) -> Array:
+        outputs = net.outputs(states)
+        if len(net.channels) == 1:
+            outputs = np.c_[outputs, net.velocity(states) @ net.readout.matrix.T]
+        return outputs[:, :2].T
+
+    labels = (*net.channels, f"rate of {net.channels[0]}")[:2]
+    if set(labels) <= set(target.channels):
+        wanted = target.at(np.linspace(0, 1, 513))[:, [target.channels.index(n) for n in labels]]
+        axes.plot(*wanted.T, color=GREY, linewidth=4.5, label="target")
+    approach = plane(_free_run(result, net.near_origin(target)))
+    axes.plot(*approach, color=ORANGE, linewidth=0.8, label="from near the origin")
+    axes.plot(*approach[:, :1], "o", color=ORANGE, markersize=4)
+    if result.cycle:
+        axes.plot(*plane(_loop(result)), color=BLUE, linewidth=1.4, label="limit cycle")
+    if result.on_sinusoids:
+        axes.set_aspect("equal", adjustable="datalim")
+    axes.set_title("Phase portrait")
+    axes.set_xlabel(labels[0], parse_math=False)
+    axes.set_ylabel(labels[1], parse_math=False)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=3, frameon=False, fontsize=8)
+    return axes
+
+
+def plot_learning(axes: Axes, result: FitResult) -> Axes:
+    """The training error as learning went on, beside the free run's error."""
+    history = result.history
+    axes.semilogy(history.time, 100 * history.error, color=BLUE, label="in training")
+    if history.shape_cost is not None:
+        axes.plot(
+            history.time, 100 * np.sqrt(2 * history.shape_cost), color=GREEN, label="shape, h"
+        )
+    if history.neurons is not None:
+        grown = np.flatnonzero(np.diff(history.neurons, append=0))
+        # At most one label to each twentieth of the axis, where they would otherwise overlap.
+        places = (len(history.time) - 1 - grown[::-1]) * 20 // len(history.time)
+        for step in grown[::-1][np.unique(places, return_index=True)[1]]:
+            point = (history.time[step], 100 * history.error[step])
+            axes.plot(*point, "o", color=BLUE, markersize=3)
+            size = str(history.neurons[step])
+            axes.annotate(size, point, (3, 4), textcoords="offset points", size=8)
+    if result.error is not None:
+        axes.axhline(100 * result.error, color=RED, linestyle="--", linewidth=1, label="free run")
+    axes.set_title("Learning curve")
+    axes.set_xlabel("cycles" if history.neurons is None else "steps, marked with the net's size")
+    axes.set_ylabel("RMS error, %")
+    axes.margins(y=0.1)
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.legend(frameon=False, fontsize=8)
+    return axes
+
+
+def plot_weights(axes: Axes, result: FitResult) -> Axes:
+    """Each weight during teacher forcing. Dots mark the final net, after any polish."""
+    time, weights = result.history.time, result.history.weights
+    assert weights is not None, "only teacher forcing keeps the weights' history"
+    small = result.neurons == 2
+    for k, (i, j) in enumerate(np.ndindex(result.model.W.shape)):
+        color = (BLUE, ORANGE, GREEN, RED)[k % 4]
+        axes.plot(time, weights[:, i, j], color=color, linewidth=1, label=f"w{i + 1},{j + 1}")
+        axes.plot(time[-1], result.model.W[i, j], "o", color=color, markersize=4)
+    axes.set_title("Weights (dots: the final net)")
+    axes.set_xlabel("cycles")
+    axes.set_ylabel("weight")
+    if small:
+        axes.legend(frameon=False, fontsize=8, ncols=2)
+    return axes
+
+
+def _loop(result: FitResult) -> Array:
+    assert result.cycle is not None
+    return np.vstack([result.cycle.states, result.cycle.states[:1]])
+
+
+def _free_run(result: FitResult, start: Array) -> Array:
+    """The states over ten periods, or none if the net cannot be run."""
+    net, period = result.model, result.target.period
+    try:
+        dt = min(net.time_step(period), period / 128)
+    except SolveError:
+        return np.empty((0, net.size))
+    return np.vstack([start, run(net, start, dt, LOOPS * round(period / dt))])

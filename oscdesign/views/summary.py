@@ -1,0 +1,56 @@
+"""A fit's result in a few readable lines."""
+
+import numpy as np
+
+from oscdesign import fourier
+from oscdesign.analysis.robustness import STARTS
+from oscdesign.training.result import FitResult
+
+
+def summary(result: FitResult) -> str:
+    if result.passed:
+        lines = [f"Found a stable oscillator by {result.method}."]
+    else:
+        lines = [f"Missed, by {result.method}: in a free run {'; '.join(result.misses)}."]
+    lines += [f"  {label:<10}{text}" for label, text in _rows(result)]
+    return "\n".join([*lines, *result.remarks, *([] if result.passed else [result.advice])])
+
+
+def _rows(result: FitResult) -> list[tuple[str, str]]:
+    neurons = str(result.neurons)
+    if result.forced:
+        neurons += f" (forced: {_numbered(result.forced)}; free: {_numbered(result.free)})"
+    halves = result.performance
+    p_ss = (
+        f"{result.p_ss:.1f} ({halves.on_trajectory:.1f} from the trajectory, "
+        f"{halves.from_origin:.1f} from near the origin)"
+    )
+    if result.cycle is None:
+        return [("neurons", neurons), ("P_ss", p_ss)]
+    rows = [
+        ("neurons", neurons),
+        ("period", f"{result.period:.6g} (asked: {result.target.period:.6g})"),
+        ("error", f"{result.error:.2%} RMS, in each channel's standard deviations"),
+    ]
+    if result.on_sinusoids:
+        first = fourier.harmonics(result.cycle.states)[1]
+        # Phases are those of sines, as `--phases` gives them.
+        degrees = np.angle(1j * first, deg=True).round(1) + 0
+        rows += [
+            (
+                "amplitude",
+                ", ".join(f"{size:.4g}" for size in np.abs(first)) + " (first harmonics)",
+            ),
+            ("phase", ", ".join(f"{angle:g}°" for angle in degrees)),
+        ]
+    return [
+        *rows,
+        ("P_ss", p_ss),
+        ("Floquet", f"{result.floquet:.3g} (the share of a small offset left after one period)"),
+        ("reach", f"{100 * (result.reach or 0):.3g}% of {STARTS} random starts end on this cycle"),
+        ("kick", f"{result.kick:.2f} standard deviations off the cycle after a 10% kick"),
+    ]
+
+
+def _numbered(neurons: tuple[int, ...]) -> str:
+    return ", ".join(str(i + 1) for i in neurons) or "none"
