@@ -1,0 +1,1 @@
+"""The `oscdesign` command: parse, call the library, print."""

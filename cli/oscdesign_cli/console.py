@@ -1,0 +1,62 @@
+"""What every command shares: errors as exit statuses, progress, and checks on output paths."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+
+from oscdesign import InputError, SolveError
+
+MISSED, BAD_INPUT = 1, 2
+_LOG_EVERY = 5.0  # seconds between progress lines where there is no terminal
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, SolveError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else MISSED) from None
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, float | None], None]]:
+    """A bar on a terminal. In a log, a line every few seconds."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+        columns = (SpinnerColumn(), BarColumn(), TimeElapsedColumn(), "{task.description}")
+        with Progress(
+            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+        ) as bar:
+            # The total is never reached, which would stop the spinner between attempts.
+            task = bar.add_task("starting", total=1.001)
+            yield lambda message, done: bar.update(task, description=message, completed=done)
+        return
+    shown = time.monotonic()
+
+    def log(message: str, done: float | None) -> None:
+        nonlocal shown
+        if time.monotonic() - shown > _LOG_EVERY:
+            print(message, file=sys.stderr)
+            shown = time.monotonic()
+
+    yield log
+
+
+def check_output(option: str, path: Path, *others: str | Path | None) -> None:
+    """Refuse, before any long work, a path that cannot be written or is another of the files."""
+    if os.path.isdir(path):
+        raise InputError(f"{option} {path} is a folder: give a file's name")
+    if not os.path.isdir(path.parent):
+        raise InputError(f"{option} {path}: there is no folder {path.parent}, so make it first")
+    if not os.access(path if os.path.exists(path) else path.parent, os.W_OK):
+        raise InputError(f"{option} {path}: no permission to write there, so choose another place")
+    if os.path.realpath(path) in (os.path.realpath(other) for other in others if other):
+        raise InputError(f"{option} {path} would replace another of this command's files")

@@ -1,0 +1,161 @@
+"""`oscdesign fit`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+PICTURES = (".png", ".svg", ".pdf")
+_BESIDE_MODEL = "\0"  # what a bare --plot stands for; no path can hold it
+
+
+class FitCommand(TyperCommand):
+    """Lets --plot stand alone or take a file, which Typer's options cannot do."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        following = [*args[1:], "-"]
+        bare = [
+            arg == "--plot" and (after.startswith("-") or not _could_be_picture(after))
+            for arg, after in zip(args, following, strict=False)
+        ]
+        args = [f"--plot={_BESIDE_MODEL}" if b else arg for arg, b in zip(args, bare, strict=True)]
+        return super().parse_args(ctx, args)
+
+
+def _could_be_picture(word: str) -> bool:
+    """Whether the word after --plot is its file, and not the target."""
+    return Path(word).suffix.lower() in (*PICTURES, ".jpg", ".jpeg", ".gif", ".tif", ".eps")
+
+
+def _option(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
+
+
+_GOAL, _READ, _FORCING, _OUT = "Goal", "Reading a file", "Teacher forcing", "Output"
+
+
+def fit(
+    target: Annotated[
+        str | None,
+        typer.Argument(help="circle, eight, or a table of one cycle. Without it: sinusoids."),
+    ] = None,
+    period: Annotated[
+        float | None, _option(_GOAL, "The oscillator's period. Default: the target's, or 2π.")
+    ] = None,
+    neurons: Annotated[int | None, _option(_GOAL, "Fix the net's size.")] = None,
+    tol: Annotated[
+        str | None,
+        _option(_GOAL, "Largest error, as 0.01 or 1%. Direct design's default: 1%.", metavar="TOL"),
+    ] = None,
+    seed: Annotated[int, _option(_GOAL, "The same seed gives the same model.")] = 0,
+    columns: Annotated[
+        str | None, _option(_READ, "Names, numbers and ranges: hip,knee or 8-19.", metavar="LIST")
+    ] = None,
+    dt: Annotated[float | None, _option(_READ, "Time between rows, with no time column.")] = None,
+    forced: Annotated[
+        str | None,
+        _option(_FORCING, "Neurons that follow the target, from 1: 2 or 1,3.", metavar="LIST"),
+    ] = None,
+    shape: Annotated[
+        str | None,
+        _option(
+            _FORCING,
+            'Steer the free neurons to xᵀAx = constant. A .npy file, a text table, or "1,0;0,4".',
+            metavar="A",
+        ),
+    ] = None,
+    phases: Annotated[
+        str | None,
+        _option(_FORCING, "The sinusoids' phases: 0,90 (degrees) or 0,pi/2.", metavar="LIST"),
+    ] = None,
+    amplitude: Annotated[
+        str | None, _option(_FORCING, "One amplitude, or one each. Default: 1.", metavar="LIST")
+    ] = None,
+    tau: Annotated[
+        str | None, _option(_FORCING, "One τ, or one each. Default: period / 2π.", metavar="LIST")
+    ] = None,
+    alpha: Annotated[float | None, _option(_FORCING, "Use Jouffroy's squash, with this α.")] = None,
+    self_only: Annotated[
+        bool, _option(_FORCING, "Force only the self-connections.", "--self-only")
+    ] = False,
+    rate: Annotated[float | None, _option(_FORCING, "Learning rate η. Default: 0.2.")] = None,
+    cycles: Annotated[
+        int | None, _option(_FORCING, "Cycles to learn for. Default: until the weights settle.")
+    ] = None,
+    polish: Annotated[
+        bool, _option(_FORCING, "Finish on the free-running cycle, or stop at the paper's rule.")
+    ] = True,
+    output: Annotated[
+        Path | None,
+        _option(_OUT, "The model file. Default: a new name in this folder.", "-o", "--output"),
+    ] = None,
+    plot: Annotated[
+        str | None,
+        _option(
+            _OUT, "Draw the fit, beside the model or in a .png, .svg or .pdf.", metavar="[FILE]"
+        ),
+    ] = None,
+    as_json: Annotated[bool, _option(_OUT, "Print one JSON object.", "--json")] = False,
+) -> None:
+    """Design an oscillator, check it by a free run, and save it.
+
+    A target alone is designed directly: oscdesign fit gait.csv -o gait.json
+
+    --forced, --shape or no target selects teacher forcing: oscdesign fit --forced 2 --shape A.npy
+    """
+    import oscdesign
+    from oscdesign.files.disk import unused
+    from oscdesign_cli import console, parsing
+
+    with console.exit_on_error():
+        named = output or Path(f"{Path(target or '').stem or 'oscillator'}.json")
+        console.check_output("-o", output or unused(named), target, shape)
+        picture = None if plot in (None, _BESIDE_MODEL) else Path(str(plot))
+        if picture:
+            if picture.suffix.lower() not in PICTURES:
+                raise oscdesign.InputError(f"--plot {plot} must end in {', '.join(PICTURES)}")
+            console.check_output("--plot", picture, target, shape, output)
+        with console.progress() as progress:
+            result = oscdesign.fit(
+                target,
+                dt=dt,
+                columns=parsing.selection("--columns", columns),
+                period=period,
+                neurons=neurons,
+                tol=parsing.tolerance(tol),
+                seed=seed,
+                forced=parsing.neuron_list(forced),
+                shape=shape,
+                phases=parsing.degrees(phases),
+                amplitude=parsing.number_list("--amplitude", amplitude),
+                tau=parsing.number_list("--tau", tau),
+                alpha=alpha,
+                self_only=self_only,
+                rate=rate,
+                cycles=cycles,
+                polish=polish,
+                progress=progress,
+            )
+        if result.passed:
+            path = output or unused(named)
+        else:
+            path = unused(named.with_stem(f"{named.stem}-missed"))
+        result.model.save(path)
+        if plot is not None:
+            picture = picture or unused(path.with_suffix(".png"))
+            result.plot(picture)
+
+    if as_json:
+        files = {"model": str(path), "plot": picture and str(picture)}
+        roles = {"forced": [i + 1 for i in result.forced], "free": [i + 1 for i in result.free]}
+        extra = {"remarks": result.remarks, "advice": None if result.passed else result.advice}
+        print(json.dumps(files | result.figures() | (roles if result.forced else {}) | extra))
+    else:
+        print(result)
+        print(f"Wrote {'' if result.passed else 'the best attempt to '}{path}")
+        if picture:
+            print(f"Wrote {picture}")
+    if not result.passed:
+        raise typer.Exit(console.MISSED)

@@ -1,0 +1,71 @@
+"""`oscdesign simulate`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def simulate(
+    model: Annotated[Path, typer.Argument(help="A model file.")],
+    duration: Annotated[float | None, typer.Option(help="Default: ten periods.")] = None,
+    dt: Annotated[
+        float | None, typer.Option(help="Time between rows. Default: a hundredth of a period.")
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="One value for each neuron. Default: the model's x0."),
+    ] = None,
+    input: Annotated[
+        str, typer.Option(metavar="LIST", help="The input I: one value, or one for each neuron.")
+    ] = "0",
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="The CSV file. Default: standard output.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print one JSON object about the file written.")
+    ] = False,
+) -> None:
+    """Run a model free, and write CSV: t, then the channels."""
+    import shutil
+    import tempfile
+
+    import oscdesign
+    from oscdesign.files.disk import replacing, unused
+    from oscdesign.files.run_table import write_run
+    from oscdesign.runtime.simulation import Simulation
+    from oscdesign_cli import console, parsing
+
+    with console.exit_on_error():
+        net = oscdesign.load(model)
+        job = Simulation(
+            net,
+            duration,
+            dt,
+            parsing.number_list("--start", start),
+            parsing.number_list("--input", input) or 0,
+        )
+        if as_json and output is None:
+            output = unused(Path(f"{model.stem}-run.csv"))
+        if output is None:
+            # Rows are held back until the end, so that a run that fails prints none.
+            with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as held:
+                with console.progress() as progress:
+                    write_run(held, net.channels, job.pieces(progress))
+                held.seek(0)
+                shutil.copyfileobj(held, sys.stdout)
+            return
+        console.check_output("-o", output, model)
+        with (
+            console.progress() as progress,
+            replacing(output) as draft,
+            draft.open("w", encoding="utf-8", newline="") as file,
+        ):
+            write_run(file, net.channels, job.pieces(progress))
+
+    if as_json:
+        print(json.dumps({"output": str(output), "rows": job.rows, "channels": net.channels}))
+    else:
+        print(f"Wrote {job.rows:,} rows to {output}")
