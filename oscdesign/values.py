@@ -38,8 +38,8 @@ def numbers(name: str, value: object, shape: tuple[int | None, ...]) -> Array:
 
 def one_or_each(name: str, value: object, count: int) -> Array:
     """`count` numbers, where a single one stands for all."""
-    single = np.isscalar(value) or (isinstance(value, list | tuple) and len(value) == 1)
-    return numbers(name, np.repeat(np.asarray(value), count) if single else value, (count,))
+    single = value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
+    return numbers(name, [single] * count if np.isscalar(single) else value, (count,))
 
 
 def positive(name: str, value: object) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from oscdesign.errors import SolveError
 from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.interface import run
+from oscdesign.models.interface import RUNAWAY, run
 from oscdesign.values import Array
 
 # Ever longer looks at the run, in guessed periods.
@@ -19,10 +19,11 @@ _NEWTON_STEPS = 8
 
 
 class NoCycle(Enum):
-    """The other ways a run can end. Each value finishes the sentence "The free run …"."""
+    """The other ways a run can end. Each value finishes the sentence "In a free run it …"."""
 
     FIXED_POINT = "ends on a fixed point"
-    FAILED = "diverges, or is too stiff to integrate"
+    DIVERGED = "diverges"
+    STIFF = "is too stiff to integrate"
     UNSETTLED = "does not settle on a stable cycle"
 
 
@@ -55,13 +56,13 @@ def find_cycle(net: ContinuousNet, period_guess: float) -> LimitCycle | NoCycle:
     try:
         dt = net.time_step(period_guess)
     except SolveError:
-        return NoCycle.FAILED
+        return NoCycle.STIFF
     x, steps = net.start, round(period_guess / dt)
     for loops in _LOOKS:
         states = run(net, x, dt, loops * steps)
         x = states[-1]
-        if not np.abs(x).max() < 1e12:
-            return NoCycle.FAILED
+        if not np.abs(x).max() < RUNAWAY:
+            return NoCycle.DIVERGED
         if _extent(states[-steps:]) < 1e-7 * (1 + np.abs(x).max()):
             return NoCycle.FIXED_POINT
         lap = _last_lap(net, states)

@@ -6,7 +6,7 @@ import numpy as np
 
 from oscdesign import fourier
 from oscdesign.errors import InputError
-from oscdesign.models.interface import Model, run
+from oscdesign.models.interface import RUNAWAY, Model, run
 from oscdesign.targets.target import Target
 from oscdesign.values import Array
 
@@ -43,7 +43,7 @@ def performance(model: Model, target: Target) -> Performance:
     phase = np.arange(steps) * dt / target.period
 
     def score(loop: Array) -> float:
-        if not np.abs(loop).max() < 1e100:  # diverged, or NaN
+        if not np.abs(loop).max() < RUNAWAY:
             return 0.0
         error, _ = shape_error(target, phase, matching_outputs(model, target, loop))
         return float(100 * np.exp(-ALPHA_P * error**2))

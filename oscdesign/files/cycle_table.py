@@ -60,6 +60,8 @@ def to_target(
     kept = one_cycle(whole)
     if kept < rows:
         remarks.append("The last row repeats the first, so the cycle ends one row earlier.")
+    elif np.array_equal(whole.samples[0], whole.samples[-1]):
+        remarks.append("The last row equals the first, but was kept: delete it if it is a repeat.")
     return Target(whole.samples[:kept], period or kept * step, channels), remarks
 
 

@@ -9,6 +9,8 @@ from oscdesign.values import Array
 
 # Each component of a start "near the origin". The origin itself is often a fixed point.
 NEAR_ORIGIN = 0.01
+# A state this large has diverged. Test for `< RUNAWAY`, which NaN fails too.
+RUNAWAY = 1e100
 
 
 class Model(Protocol):

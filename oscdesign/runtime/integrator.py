@@ -10,6 +10,7 @@ import numpy as np
 from oscdesign.errors import SolveError
 from oscdesign.models import flow
 from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.interface import RUNAWAY
 from oscdesign.models.squash import Squash
 from oscdesign.values import Array
 
@@ -28,7 +29,7 @@ def integrate(net: ContinuousNet, x: Array, times: Array, external: Array) -> Ar
 
 
 def _runaway(t: Any, y: Any, args: Any, **_: Any) -> Any:
-    return ~(abs(y).max() < 1e100)
+    return ~(abs(y).max() < RUNAWAY)
 
 
 @partial(jax.jit, static_argnames="squash")

@@ -26,8 +26,10 @@ def one_cycle(rows: Target) -> int:
             "starts: give one whole cycle, or leave the channel out with --columns"
         )
     near = np.linalg.norm(gap) <= np.linalg.norm(steps[0] + steps[-1]) / 4 + 1e-9
-    # Equal ends also occur on either side of a peak, where both rows belong to the cycle.
-    smoother = _seam(values[:-1]) < 0.8 * _seam(values)
+    # Close ends also occur on either side of a peak, where both rows belong to the cycle. So the
+    # join must be smoother without the last row, or not much rougher if the ends are the same.
+    same = np.linalg.norm(gap) < 0.01 * np.linalg.norm(steps[[0, -1]], axis=1).min()
+    smoother = _seam(values[:-1]) < (2 if same else 0.8) * _seam(values)
     return len(values) - int(near and smoother and len(values) > MIN_SAMPLES)
 
 

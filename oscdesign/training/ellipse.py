@@ -57,7 +57,7 @@ def misses(lesson: Lesson, states: Array) -> list[str]:
     ratios = found[judged] / asked(lesson, found)[judged]
     sizes, angles = np.abs(ratios) - 1, np.degrees(np.angle(ratios / ratios[0]))
     return [
-        f"x{i + 1} is off by {size:+.1%} in amplitude and {angle:+.1f}° in phase"
+        f"x{i + 1} is off by {size:+z.1%} in amplitude and {angle:+z.1f}° in phase"
         for i, size, angle in zip(judged, sizes, angles, strict=True)
         if abs(size) > AMPLITUDE_TOLERANCE or abs(angle) > PHASE_TOLERANCE
     ]

@@ -6,6 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from oscdesign import fourier
+from oscdesign.models.interface import RUNAWAY
 from oscdesign.training.collocation import LEAST_LAG, Collocation
 from oscdesign.values import Array
 
@@ -29,7 +30,7 @@ class Instability:
         self._maps = 2 * self._implicit - eye
         with np.errstate(over="ignore", invalid="ignore"):
             self._before = np.array(list(accumulate(self._maps, lambda a, b: b @ a, initial=eye)))
-        if np.abs(self._before[-1]).max() < 1e100:
+        if np.abs(self._before[-1]).max() < RUNAWAY:
             self._multipliers, self._vectors = np.linalg.eig(self._before[-1])
             self.value = float(np.log(np.sum(np.abs(self._multipliers) ** 2) + 1e-300))
         else:

@@ -23,7 +23,7 @@ def judge(net: ContinuousNet, target: Target, method: str, history: History) -> 
     net = replace(net, target=target)
     cycle = find_cycle(net, target.period)
     if isinstance(cycle, NoCycle):
-        scores = Performance(0, 0) if cycle is NoCycle.FAILED else performance(net, target)
+        scores = Performance(0, 0) if cycle is NoCycle.STIFF else performance(net, target)
         return FitResult(net, target, method, history, scores, misses=(f"it {cycle.value}",))
     points = max(512, len(cycle.states))
     outputs = matching_outputs(net, target, fourier.resample(cycle.states, points))

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from oscdesign.analysis.performance import LOOPS, matching_outputs
 from oscdesign.errors import SolveError
 from oscdesign.files.disk import PathLike, replacing
-from oscdesign.models.interface import run
+from oscdesign.models.interface import RUNAWAY, run
 from oscdesign.training.result import FitResult
 from oscdesign.values import Array
 
@@ -157,10 +157,11 @@ def _loop(result: FitResult) -> Array:
 
 
 def _free_run(result: FitResult, start: Array) -> Array:
-    """The states over ten periods, or none if the net cannot be run."""
+    """The states over ten periods, or as many as can be had."""
     net, period = result.model, result.target.period
     try:
         dt = min(net.time_step(period), period / 128)
     except SolveError:
         return np.empty((0, net.size))
-    return np.vstack([start, run(net, start, dt, LOOPS * round(period / dt))])
+    states = np.vstack([start, run(net, start, dt, LOOPS * round(period / dt))])
+    return states[np.abs(states).max(axis=1) < RUNAWAY]
