@@ -1,0 +1,39 @@
+import importlib.util
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import oscdesign
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture
+def published():
+    """Jouffroy's net, under our sign: period 6.289, multiplier 0.121."""
+    return oscdesign.ContinuousNet([[-1.31, -1.27], [1.19, -1.13]])
+
+
+@pytest.fixture(scope="session")
+def eight():
+    return oscdesign.fit("eight")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real gaits and their referee, which is not part of the project."""
+    if not SHARED.is_dir():
+        pytest.skip("../shared is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def referee(shared):
+    spec = importlib.util.spec_from_file_location("referee", shared / "referee.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

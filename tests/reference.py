@@ -1,0 +1,51 @@
+"""Measurements made with SciPy and plain formulas, sharing no code with the package."""
+
+import numpy as np
+from scipy.integrate import solve_ivp
+
+
+def field(net, external=0):
+    squash = {
+        "tanh": np.tanh,
+        "linear": lambda x: x,
+        "alpha": lambda x: np.tanh(2 / (1 + np.exp(-net.squash.alpha * x)) - 1),
+    }[net.squash.name]
+    return lambda t, x: (-x - net.W @ squash(x) + net.bias) / net.tau + external
+
+
+def solve(net, start, times, external=0):
+    span = (0, times[-1])
+    return solve_ivp(field(net, external), span, start, "DOP853", times, rtol=1e-11, atol=1e-12).y.T
+
+
+def settled_cycle(net, guess, start=None, loops=40):
+    """The period, and 256 states over it, from the times when x1 rises through its mean."""
+    start = net.start if start is None else start
+    end = solve(net, start, np.linspace(loops - 2, loops, 400) * guess)
+    level = end[:, 0].mean()
+
+    def rising(t, x):
+        return x[0] - level
+
+    rising.direction = 1
+    run = solve_ivp(field(net), (0, 3 * guess), end[-1], events=rising, rtol=1e-10, atol=1e-12)
+    period = np.diff(run.t_events[0])[0]
+    return period, solve(net, end[-1], np.arange(256) * period / 256)
+
+
+def first_harmonics(states):
+    return 2 * np.fft.rfft(states, axis=0)[1] / len(states)
+
+
+def numeric_jacobian(function, at, step=1e-6):
+    nudges = step * np.eye(len(at))
+    return np.array([(function(at + d) - function(at - d)) / (2 * step) for d in nudges]).T
+
+
+def gait(seed, channels=3, rows=100):
+    """A smooth made-up cycle with mixed offsets and scales."""
+    rng = np.random.default_rng(seed)
+    k = np.arange(1, 6)[:, None, None]
+    angle = 2 * np.pi * np.arange(rows)[:, None] / rows
+    waves = np.sin(k * angle + rng.uniform(0, 7, (5, 1, channels))) / k**2
+    return waves.sum(axis=0) * 10 ** rng.uniform(-2, 2, channels) + rng.normal(size=channels)

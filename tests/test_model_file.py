@@ -1,0 +1,92 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from oscdesign import ContinuousNet, InputError, Squash, load, performance
+from oscdesign.files.disk import replacing
+
+TYPED = {"format": "oscdesign", "version": 1, "family": "continuous", "W": [[1, 2], [3, 4]]}
+TYPED["tau"] = [1, 2]
+
+
+def test_a_version_1_file_opens_whole(tmp_path):
+    """This file is never regenerated: it stands for the models that users have saved."""
+    path = Path(__file__).parent / "data/eight-v1.json"
+    model = load(path)
+    assert performance(model, model.target).p_ss > 99.9
+    model.save(tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(path.read_text())
+
+
+def test_a_fit_is_saved_exactly(eight, tmp_path):
+    eight.model.save(tmp_path / "eight.json")
+    model = load(tmp_path / "eight.json")
+    for key in ("W", "tau", "bias", "x0", "period", "channels"):
+        assert np.array_equal(getattr(model, key), getattr(eight.model, key))
+    assert np.array_equal(model.outputs(model.W), eight.model.outputs(model.W))
+    assert np.array_equal(model.target.samples, eight.target.samples)
+    assert model.notes["made"]["error"] == eight.error
+
+
+def test_the_squash_is_saved(tmp_path):
+    ContinuousNet([[1]], squash=Squash("alpha", 3)).save(tmp_path / "net.json")
+    assert load(tmp_path / "net.json").squash == Squash("alpha", 3)
+
+
+def test_a_typed_file_gets_defaults_and_keeps_its_own_keys(tmp_path):
+    path = tmp_path / "net.json"
+    path.write_text(json.dumps({**TYPED, "comment": "mine"}), encoding="utf-8-sig")
+    model = load(path)
+    assert (model.channels, model.squash, model.bias.tolist()) == (("x1", "x2"), Squash(), [0, 0])
+    assert model.outputs(np.array([5, 6])).tolist() == [5, 6]
+    model.save(path)
+    assert json.loads(path.read_text())["comment"] == "mine"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": "other"}, "not a model file"),
+        ({"version": 2}, "newer.*upgrade"),
+        ({"version": "1"}, "whole number"),
+        ({"family": "spiking"}, "family"),
+        ({"W": None}, 'lacks the key "W"'),
+        ({"W": []}, "W must be a matrix"),
+        ({"W": [[]]}, "W must be 1×1"),
+        ({"W": [["1", 2], [3, 4]]}, "real numbers"),
+        ({"tau": [1, float("nan")]}, "not finite"),
+        ({"tau": [[1, 2]]}, "tau must be a list of 2"),
+        ({"tau": [[1, [2]]]}, "different lengths"),
+        ({"Bias": [1, 1]}, 'did you mean "bias"'),
+        ({"squash": "tanh"}, "must be an object"),
+        ({"squash": {"name": "alpha"}}, "needs a value of alpha"),
+        ({"readout": {"matrix": [[1]]}}, "readout matrix must be 1×2"),
+        ({"channels": "ab"}, "list of names"),
+        ({"x0": [1]}, "x0 must be a list of 2"),
+        ({"target": {"period": 1}}, "must be an object"),
+    ],
+)
+def test_a_damaged_file_is_refused(tmp_path, change, message):
+    (tmp_path / "net.json").write_text(json.dumps(TYPED | change))
+    with pytest.raises(InputError, match=f"net.json: .*{message}"):
+        load(tmp_path / "net.json")
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"[1]", b'{"format": "osc', b"\x80\x04\xff", b"[" * 10**5]
+)
+def test_what_is_not_a_json_object_is_refused(tmp_path, content):
+    (tmp_path / "net.json").write_bytes(content)
+    with pytest.raises(InputError, match="net.json"):
+        load(tmp_path / "net.json")
+
+
+def test_an_interrupted_write_leaves_the_old_file(tmp_path):
+    path = tmp_path / "net.json"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as draft:
+        draft.write_text("half")
+        raise KeyboardInterrupt
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+import reference
+from scipy.linalg import expm
+
+from oscdesign import ContinuousNet, InputError, Readout, SolveError, Squash, simulate
+
+
+@pytest.mark.parametrize("squash", [Squash(), Squash("alpha", 5.0)], ids=["tanh", "alpha"])
+def test_agrees_with_scipy_across_pieces(published, squash):
+    readout = Readout([[2, -1]], [3])
+    net = ContinuousNet(published.W, [0.5, 0.8], [0.05, -0.02], squash, readout)
+    run = simulate(net, 25, 0.005, start=[1, -1], input=[0.1, -0.05])
+    np.testing.assert_allclose(run.t, np.linspace(0, 25, 5001))
+    states = reference.solve(net, [1, -1], run.t, external=np.array([0.1, -0.05]))
+    np.testing.assert_allclose(run.states, states, atol=1e-5)
+    np.testing.assert_allclose(run.outputs, states @ [[2], [-1]] + 3, atol=1e-5)
+
+
+@pytest.mark.parametrize("tau", [1e-9, 1.0, 1e6])
+def test_a_linear_net_follows_the_matrix_exponential_in_any_unit(tau):
+    W = np.array([[-0.9, 2], [-2, -0.9]])
+    run = simulate(ContinuousNet(W, tau, squash=Squash("linear")), 5 * tau, tau, start=[1, 0])
+    exact = [expm(-(np.eye(2) + W) * t)[:, 0] for t in range(6)]
+    np.testing.assert_allclose(run.states, exact, atol=1e-6)
+
+
+def test_a_long_run_between_two_rows_hits_no_step_limit(published):
+    period, states = reference.settled_cycle(published, 6.3)
+    run = simulate(published, 3000 * period, 3000 * period, start=states[0])
+    np.testing.assert_allclose(run.states[-1], states[0], atol=5e-3)
+
+
+def test_a_diverging_run_gives_no_numbers():
+    net = ContinuousNet(-3 * np.eye(2), squash=Squash("linear"))
+    with pytest.raises(SolveError, match="diverges"):
+        simulate(net, 1000)
+
+
+def test_the_last_row_survives_rounding(published):
+    assert len(simulate(published, 0.3, 0.1).t) == 4
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"duration": -1}, "--duration must be above 0"),
+        ({"dt": float("nan")}, "--dt is not finite"),
+        ({"duration": 1, "dt": 2}, "longer than --duration"),
+        ({"duration": 1e9, "dt": 1e-3}, "over the limit"),
+        ({"duration": 1e15, "dt": 1e14}, "over the limit"),
+        ({"start": [1, 2, 3]}, "--start must be a list of 2"),
+    ],
+)
+def test_bad_requests(published, options, message):
+    with pytest.raises(InputError, match=message):
+        simulate(published, **options)
