@@ -67,6 +67,11 @@ def names(name: str, value: object, count: int) -> tuple[str, ...]:
     return tuple(value)
 
 
+def numbered(letter: str, count: int) -> tuple[str, ...]:
+    """Default names, from 1: x1, x2, … for neurons and y1, y2, … for other channels."""
+    return tuple(f"{letter}{i + 1}" for i in range(count))
+
+
 def _size(shape: tuple[int | None, ...]) -> str:
     if not shape:
         return "one number"

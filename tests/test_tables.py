@@ -58,6 +58,13 @@ def test_a_repeated_last_row_is_found(seed, channels, rows, repeated):
     assert (target.period, len(remarks)) == (rows / 2, repeated)
 
 
+def test_two_unequal_bumps_are_one_cycle_with_a_remark():
+    angle = 2 * np.pi * np.arange(40) / 40
+    target, remarks = to_target(array_table(np.sin(2 * angle) + 0.2 * np.sin(angle)), dt=1)
+    assert target.period == 40
+    assert "roughly repeat every 20" in remarks[0]
+
+
 def test_equal_ends_on_either_side_of_a_peak_are_both_kept():
     wave = np.cos(2 * np.pi * (np.arange(40) + 0.5) / 40)
     assert to_target(array_table(wave), dt=1)[0].period == 40
@@ -76,6 +83,8 @@ def test_equal_ends_on_either_side_of_a_peak_are_both_kept():
         (CLEAN.replace("0.15,", "0.05,"), {}, "does not rise at row 4"),
         (CLEAN.replace("0.15,", "0.18,"), {}, "unevenly spaced"),
         (CLEAN.replace("knee", "hip"), {}, "'hip' twice"),
+        (CLEAN.replace("0.00,", "#DIV/0!,"), {}, "line 2, column 1 is not a number"),
+        (ROWS.replace("0.00,", "n/a,"), {}, "line 1, column 1 is not a number"),
         ("t,hip\n" + ROWS, {}, "header has 2 names"),
         (CLEAN, {"dt": 0.1}, "time column steps by 0.05"),
         (CLEAN, {"columns": ["toe"]}, "its columns are: t, hip, knee"),

@@ -9,9 +9,8 @@ _SMALL_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_thresh
 
 def tune_process() -> None:
     """Call this before JAX is imported. The user's own settings win."""
+    # Lets XLA compile a whole solver loop as one function, which is several times as fast.
     os.environ.setdefault("XLA_FLAGS", _SMALL_LOOPS)
-    # One small ODE runs faster on the CPU than on an accelerator.
-    os.environ.setdefault("JAX_PLATFORMS", "cpu")
     # diffrax raises through Python callbacks, and JAX caches no program that has one. With this it
     # gives NaN instead, which every solve here checks for.
     os.environ.setdefault("EQX_ON_ERROR", "nan")

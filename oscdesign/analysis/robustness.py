@@ -32,11 +32,12 @@ def reach(model: Model, cycle: LimitCycle, loops: int | None = None) -> float:
     for _ in range(loops):
         before = x
         with np.errstate(over="ignore", invalid="ignore"):
-            for _ in cycle.states:
+            # The odd step has each look catch a start at a new phase, not at one sharp corner.
+            for _ in range(len(cycle.states) + 1):
                 x = model.advance(x, cycle.dt)
             on_cycle = _distance((x - centre) / spread, curve) < _ARRIVED
-            # False too for a start that has diverged.
-            moving = np.abs((x - before) / spread).max(axis=1) > 1e-6
+            # Starts that rest on a fixed point, or have diverged, need no more work.
+            moving = np.abs((x - before) / spread).max(axis=1) > 1e-8
         x, arrived = x[moving & ~on_cycle], arrived + int(on_cycle.sum())
         if not len(x):
             break

@@ -9,7 +9,7 @@ from oscdesign.errors import InputError
 from oscdesign.files.table import Table
 from oscdesign.targets.one_cycle import one_cycle
 from oscdesign.targets.target import MIN_SAMPLES, Target
-from oscdesign.values import Array, positive
+from oscdesign.values import Array, numbered, positive
 
 MAX_ROWS, MAX_CHANNELS, MAX_VALUES = 100_000, 500, 2_000_000
 _TIME = re.compile(r"(t|time|timestamp)([ _]?[(\[].*|[ _](s|sec|ms))?", re.IGNORECASE)
@@ -32,7 +32,8 @@ def to_target(
     if columns is None:
         chosen = [i for i in range(width) if i != clock]
     else:
-        chosen = [_column(column, header, clock) for column in columns]
+        asked = [columns] if isinstance(columns, str) else columns
+        chosen = [_column(column, header, clock) for column in asked]
     if not chosen:
         raise InputError("it has no channel besides time")
     if rows > MAX_ROWS or len(chosen) > MAX_CHANNELS or rows * len(chosen) > MAX_VALUES:
@@ -54,15 +55,10 @@ def to_target(
     else:
         step = positive("--dt", 1 if dt is None else dt)
 
-    numbered = [f"y{k + 1}" for k in range(len(chosen))]
-    channels = tuple(numbered if table.header is None else (header[i] for i in chosen))
+    channels = tuple(header[i] for i in chosen) if table.header else numbered("y", len(chosen))
     whole = Target(table.values[:, chosen], rows * step, channels)
-    kept = one_cycle(whole)
-    if kept < rows:
-        remarks.append("The last row repeats the first, so the cycle ends one row earlier.")
-    elif np.array_equal(whole.samples[0], whole.samples[-1]):
-        remarks.append("The last row equals the first, but was kept: delete it if it is a repeat.")
-    return Target(whole.samples[:kept], period or kept * step, channels), remarks
+    kept, doubts = one_cycle(whole)
+    return Target(whole.samples[:kept], period or kept * step, channels), remarks + doubts
 
 
 def _time_column(table: Table) -> int | None:

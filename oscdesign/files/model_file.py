@@ -53,8 +53,8 @@ def _json(value: object) -> str:
 def _from_spec(spec: Any) -> ContinuousNet:
     if not isinstance(spec, dict) or spec.get("format") != FORMAT:
         raise InputError(f'it is not a model file, as it lacks "format": "{FORMAT}"')
-    version = spec.get("version")
-    if type(version) is not int or version < 1:
+    version: Any = spec.get("version")
+    if type(version) not in (int, float) or version % 1 or version < 1:
         raise InputError(f'"version" must be a whole number from 1, not {_json(version)}')
     if version > VERSION:
         raise InputError(

@@ -11,6 +11,9 @@ from oscdesign.errors import InputError
 from oscdesign.files.disk import PathLike, read_npy, read_text
 from oscdesign.values import Array, numbers
 
+# A spreadsheet's #N/A or #DIV/0! starts a faulty row, which must not vanish as a comment.
+_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -33,7 +36,7 @@ def array_table(array: object) -> Table:
 def parse_table(text: str) -> Table:
     """Fields may be split by tabs, semicolons, commas or spaces. Lines with # are comments."""
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;"')]
-    body = [(n, line) for n, line in lines if not line.lstrip().startswith("#")]
+    body = [(n, line) for n, line in lines if not _COMMENT.match(line)]
     if not body:
         raise InputError("it holds no numbers")
     delimiter = next((mark for mark in "\t;," if mark in body[-1][1].strip()), " ")
@@ -41,7 +44,7 @@ def parse_table(text: str) -> Table:
     comment = [line.lstrip("# ") for n, line in lines if n == body[0][0] - 1]
     rows = [(n, _fields(line, delimiter)) for n, line in body]
     header = None
-    if any(field and _number(field) is None for field in rows[0][1]):
+    if _is_header(rows[0][1]):
         header = rows.pop(0)[1]
     if not rows:
         raise InputError("it holds no numbers")
@@ -52,6 +55,13 @@ def parse_table(text: str) -> Table:
     if header is not None and len(header) != width:
         raise InputError(f"its header has {len(header)} names, but its rows have {width} fields")
     return Table(values, None if header is None else tuple(header))
+
+
+def _is_header(fields: list[str]) -> bool:
+    """Names, of which any that are numbers count the columns. Other mixtures are faulty rows."""
+    found = [value for value in map(_number, fields) if value is not None]
+    counting = found in ([*range(len(found))], [*range(1, len(found) + 1)])
+    return len(found) < len(fields) and counting
 
 
 def _fields(line: str, delimiter: str) -> list[str]:

@@ -14,15 +14,11 @@ from oscdesign.models.interface import NEAR_ORIGIN, RUNAWAY, run
 from oscdesign.models.readout import Readout
 from oscdesign.models.squash import Squash
 from oscdesign.targets.target import Target
-from oscdesign.values import Array, names, numbers, one_or_each, positive
+from oscdesign.values import Array, names, numbered, numbers, one_or_each, positive
 
 _MIN_STEPS, _MAX_STEPS = 32, 2**13  # RK4 steps in a period
 _STEP_ERROR = 1e-4  # allowed over a period, as a share of the distance covered
 _TANH = Squash()
-
-
-def neuron_names(count: int) -> tuple[str, ...]:
-    return tuple(f"x{i + 1}" for i in range(count))
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -60,8 +56,7 @@ class ContinuousNet:
     ) -> None:
         size = len(numbers("W", W, (None, None)))
         if channels is None:
-            outputs = range(len(readout.offset)) if readout else ()
-            channels = tuple(f"y{i + 1}" for i in outputs) or neuron_names(size)
+            channels = numbered("y", len(readout.offset)) if readout else numbered("x", size)
         readout = readout or Readout(np.eye(size), np.zeros(size))
         numbers("the readout matrix", readout.matrix, (len(readout.offset), size))
         # The class is frozen, so its fields cannot be assigned one by one.

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from oscdesign.errors import SolveError
+from oscdesign.jax_scope import double_on_cpu
 from oscdesign.models import flow
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.interface import RUNAWAY
@@ -19,7 +20,7 @@ def integrate(net: ContinuousNet, x: Array, times: Array, external: Array) -> Ar
     """The states at `times`, from x at time 0. They may end in repeats of the last time."""
     # Times are scaled so that the solver's settings suit any unit.
     unit = net.tau.min()
-    with jax.enable_x64(True):
+    with double_on_cpu():
         args = (net.W, net.tau / unit, net.bias, external * unit)
         solved, success = _solve(x, times / unit, args, net.squash)
         states = np.asarray(solved)

@@ -6,16 +6,23 @@ from oscdesign.errors import InputError
 from oscdesign.targets.target import MIN_SAMPLES, Target
 from oscdesign.values import Array
 
-_SAME = 0.1  # RMS difference, in standard deviations, between stretches that repeat each other
+# RMS differences, in standard deviations, between stretches that repeat or resemble each other.
+_SAME, _ALIKE = 0.1, 0.8
 
 
-def one_cycle(rows: Target) -> int:
-    """How many of the rows make up the cycle: all, or all but the last."""
-    values = rows.standard
-    if lag := _repeat(values):
+def one_cycle(rows: Target) -> tuple[int, list[str]]:
+    """How many of the rows make up the cycle (all, or all but the last), and remarks on that."""
+    values, remarks = rows.standard, []
+    if lag := _repeat(values, _SAME):
         raise InputError(
             f"it repeats every {lag} rows, so it holds about {len(values) / lag:.1f} cycles: "
             "give one cycle"
+        )
+    # One stride can look like two cycles, as a pelvis rises on each step, so this is no error.
+    if lag := _repeat(values, _ALIKE):
+        remarks.append(
+            f"The rows roughly repeat every {lag}, but all {len(values)} were taken as one cycle. "
+            "If they hold several, give just one."
         )
     gap, steps = np.abs(values[0] - values[-1]), np.abs(np.diff(values, axis=0))
     open_ended = gap > np.maximum(3 * steps.max(axis=0), 0.05)
@@ -30,7 +37,11 @@ def one_cycle(rows: Target) -> int:
     # join must be smoother without the last row, or not much rougher if the ends are the same.
     same = np.linalg.norm(gap) < 0.01 * np.linalg.norm(steps[[0, -1]], axis=1).min()
     smoother = _seam(values[:-1]) < (2 if same else 0.8) * _seam(values)
-    return len(values) - int(near and smoother and len(values) > MIN_SAMPLES)
+    if near and smoother and len(values) > MIN_SAMPLES:
+        return len(values) - 1, [*remarks, "The last row repeats the first, so it was left out."]
+    if not gap.any():
+        remarks.append("The last row equals the first, but was kept: delete it if it is a repeat.")
+    return len(values), remarks
 
 
 def _seam(values: Array) -> float:
@@ -39,7 +50,7 @@ def _seam(values: Array) -> float:
     return float(np.linalg.norm(np.diff(around, 4, axis=0)))
 
 
-def _repeat(values: Array) -> int:
+def _repeat(values: Array, within: float) -> int:
     """The shortest lag at which the rows repeat after moving away, or 0 if they do not."""
     count = len(values)
     lags = np.arange(1, int(0.6 * count) + 1)
@@ -50,5 +61,5 @@ def _repeat(values: Array) -> int:
     # Two still stretches match too, so the match must cover a fair share of the motion.
     moving = both / (count - lags) > 1
     away = np.maximum.accumulate(difference) > 1
-    found = away & moving & (difference < _SAME**2) & (difference <= np.r_[difference[1:], np.inf])
+    found = away & moving & (difference < within**2) & (difference <= np.r_[difference[1:], np.inf])
     return int(lags[found.argmax()]) if found.any() else 0

@@ -31,6 +31,9 @@ class Target:
             raise InputError(f"a cycle needs at least {MIN_SAMPLES} samples, not {len(samples)}")
         if not self.moving.any():
             raise InputError("every channel is constant, so there is no rhythm to fit")
+        sizes = np.r_[np.abs(samples[:, self.moving]).max(axis=0), self.period]
+        if sizes.min() < 1e-100 or sizes.max() > 1e100:
+            raise InputError("channels and period must be from 1e-100 to 1e100 in size: rescale")
 
     def __repr__(self) -> str:
         return f"Target(channels={self.channels}, period={self.period:.6g})"

@@ -52,21 +52,23 @@ class _Design:
 
     def smallest(self) -> FitResult:
         """Grow until the tolerance is met. If a kick throws that net far, price noise higher."""
-        best = self.judged(to_net(self.grown(caution=1), self.target))
+        cascade = self.grown(caution=1)
+        best = self.judged(to_net(cascade, self.target))
         for caution in (4, 16):
             if not best.passed or (best.kick or 0) <= _GOOD_KICK:
                 break
-            other = self.judged(to_net(self.grown(caution), self.target))
-            if not other.passed:
+            cascade = self.grown(caution, cascade)
+            if cascade.error > self.tol:
                 break
-            best = min(best, other, key=lambda result: result.kick or 0)
+            other = self.judged(to_net(cascade, self.target))
+            best = min(best, other, key=lambda result: (not result.passed, result.kick or 0))
         return best
 
-    def grown(self, caution: float) -> Cascade:
+    def grown(self, caution: float, start: Cascade | None = None) -> Cascade:
         """The first cascade that meets the aim, or the last before more neurons stopped helping."""
         grower = self.grower(caution)
         fewest, best = fewest_neurons(self.target, grower.aim), None
-        for cascade in grower.grow(MAX_NEURONS):
+        for cascade in grower.grow(MAX_NEURONS, start):
             if cascade.error < grower.aim:
                 return cascade
             if best is None or cascade.error < 0.9 * best.error:

@@ -14,7 +14,7 @@ from oscdesign.training.collocation import Collocation
 from oscdesign.training.free_fit import MAX_UNKNOWNS
 from oscdesign.training.least_squares import descend
 from oscdesign.training.lesson import Lesson
-from oscdesign.values import Array
+from oscdesign.values import Array, numbered
 
 AMPLITUDE_TOLERANCE = 0.02
 PHASE_TOLERANCE = 2.0  # degrees
@@ -39,7 +39,7 @@ def polish(lesson: Lesson, W: Array, phasors: Array) -> Collocation:
     # Room for tanh's harmonics, which grow with the amplitude.
     steepness = np.abs(phasors).max() * lesson.squash.slope(np.zeros(1))[0]
     phases = 2 * int(min(16 + 8 * steepness, 200, MAX_UNKNOWNS / (2 * lesson.size))) + 1
-    waves = sinusoids(phasors, 1.0, tuple(map(str, range(lesson.size)))).samples
+    waves = sinusoids(phasors, 1.0, numbered("x", lesson.size)).samples
     states = fourier.resample(waves, phases)
     point = _Polish(Collocation(states, W, np.zeros(len(W)), lesson.lag, lesson.squash), phasors)
     for point in descend(point.moved_to, point, steps=100, gain=1e-3):  # noqa: B020

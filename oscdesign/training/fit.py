@@ -104,9 +104,10 @@ def fit(
         if cycle is not None and forced is None and shape is None:
             if teaching or not polish:
                 option = next(iter(teaching), "no-polish").replace("_", "-")
+                other = "the target" if option in ("phases", "amplitude") else "add --forced"
                 raise InputError(
                     f"--{option} is for teacher forcing, but a target alone is designed directly: "
-                    f"drop --{option}, or {'the target' if option in _SINUSOID else 'add --forced'}"
+                    f"drop --{option}, or {other}"
                 )
             result = design(cycle, tol, neurons, seed, progress)
         else:
@@ -124,9 +125,6 @@ def fit(
     }
     model = replace(result.model, notes={"made": made})
     return replace(result, model=model, remarks=(*remarks, *result.remarks))
-
-
-_SINUSOID = ("phases", "amplitude")
 
 
 def _given(**options: object) -> dict[str, Any]:

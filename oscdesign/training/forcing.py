@@ -7,7 +7,7 @@ import numpy as np
 
 from oscdesign import fourier
 from oscdesign.errors import SolveError
-from oscdesign.models.continuous import ContinuousNet, neuron_names
+from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.readout import Readout
 from oscdesign.targets.shapes import sinusoids
 from oscdesign.training import ellipse, free_fit
@@ -16,7 +16,7 @@ from oscdesign.training.judge import best_of, judge, require, require_error, req
 from oscdesign.training.lesson import Lesson
 from oscdesign.training.online import Learned, first_state, train
 from oscdesign.training.result import FitResult
-from oscdesign.values import Array, Progress
+from oscdesign.values import Array, Progress, numbered
 
 EXCELLENT = 95.0  # P_ss, in the words of Hagner et al.
 _ATTEMPTS = 6
@@ -146,5 +146,5 @@ def _judged(lesson: Lesson, net: ContinuousNet, learned: Learned, progress: Prog
         net = replace(net, readout=readout, channels=target.channels)
     elif lesson.shape is not None and len(lesson.free) == 1:
         # The shape fixes a lone free neuron, so the whole ellipse is the target.
-        target = sinusoids(_asked(lesson, learned), target.period, neuron_names(lesson.size))
+        target = sinusoids(_asked(lesson, learned), target.period, numbered("x", lesson.size))
     return judge(net, target, lesson.method, learned.history)

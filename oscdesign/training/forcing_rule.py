@@ -21,6 +21,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from oscdesign.errors import SolveError
+from oscdesign.jax_scope import double_on_cpu
 from oscdesign.models import flow
 from oscdesign.models.squash import Squash
 from oscdesign.values import Array
@@ -66,7 +67,7 @@ def learn(rule: Rule, state: State, cycles: int) -> State:
 
     Pass `last(...)` of the result back in to go on, with any change made to it in between.
     """
-    with jax.enable_x64(True):
+    with double_on_cpu():
         states, solved = _solve(rule, state, cycles)
         states = State(*map(np.asarray, states))
     if not (solved and all(np.isfinite(part).all() for part in states)):

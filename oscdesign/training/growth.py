@@ -28,14 +28,14 @@ class Grower:
     rng: np.random.Generator
     record: Callable[[int, float], None]
 
-    def grow(self, limit: int) -> Iterator[Cascade]:
+    def grow(self, limit: int, start: Cascade | None = None) -> Iterator[Cascade]:
         """Yield tuned cascades of rising size, the last with `limit` neurons."""
-        harmonics = fourier.bandwidth(self.target.standard, self.aim / 3)
-        goal = self._goal(int(np.clip(16 * np.ceil(3 * harmonics / 16), _MIN_PHASES, _MAX_PHASES)))
-        # The pacemaker looks the same after a quarter turn, so these shifts cover every case.
-        shifts = (np.arange(8) + self.rng.random()) * np.pi / 16
-        cascade = min((Cascade(goal, shift) for shift in shifts), key=lambda found: found.cost)
-        self.record(cascade.size, cascade.error)
+        if start is None:
+            cascade = self._pacemaker_alone()
+            self.record(cascade.size, cascade.error)
+        else:
+            cascade = Cascade(self._goal(start.phases), start.shift, start.followers)
+            cascade = self._tune(cascade, last=True)
         yield cascade
         fewest = fewest_neurons(self.target, self.aim)
         while cascade.size < limit:
@@ -45,6 +45,13 @@ class Grower:
                 cascade = self._tune(cascade, last=cascade.size == limit)
                 # A faint neuron under a large readout weight would magnify rounding errors.
                 yield _rescale_last(cascade, 1 / (cascade.swing[-1].std() + 1e-12), 0.0)
+
+    def _pacemaker_alone(self) -> Cascade:
+        harmonics = fourier.bandwidth(self.target.standard, self.aim / 3)
+        goal = self._goal(int(np.clip(16 * np.ceil(3 * harmonics / 16), _MIN_PHASES, _MAX_PHASES)))
+        # The pacemaker looks the same after a quarter turn, so these shifts cover every case.
+        shifts = (np.arange(8) + self.rng.random()) * np.pi / 16
+        return min((Cascade(goal, shift) for shift in shifts), key=lambda found: found.cost)
 
     def _goal(self, phases: int) -> Goal:
         """The target's principal directions, less those too faint to matter."""

@@ -58,7 +58,7 @@ def require(result: FitResult, met: bool, miss: str) -> FitResult:
 def require_error(result: FitResult, tol: float | None) -> FitResult:
     if tol is None or result.error is None:
         return result
-    miss = f"its error is {result.error:.2%}, over the tolerance of {100 * tol:g}%"
+    miss = f"its error is {100 * result.error:.3g}%, over the tolerance of {100 * tol:g}%"
     return require(result, result.error <= tol, miss)
 
 

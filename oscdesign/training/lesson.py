@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oscdesign.errors import InputError
-from oscdesign.models.continuous import neuron_names
 from oscdesign.models.squash import Squash
 from oscdesign.targets.shapes import sinusoids
 from oscdesign.targets.target import Target
-from oscdesign.values import Array, numbers, one_or_each, positive, whole
+from oscdesign.values import Array, numbered, numbers, one_or_each, positive, whole
 
 # The sensitivities are n³ numbers, and a polish solves for n values at every phase.
 MAX_NEURONS = 16
@@ -102,7 +101,7 @@ def plan_lesson(
     phasors = None
     if target is None:
         phasors = _phasors(phases, amplitude, len(forced), size)
-        channels = tuple(neuron_names(size)[i] for i in forced)
+        channels = tuple(numbered("x", size)[i] for i in forced)
         target = sinusoids(phasors, 2 * np.pi if period is None else period, channels)
     # By default the net is the paper's, with time stretched to the period.
     tau = one_or_each("--tau", target.period / (2 * np.pi) if tau is None else tau, size)

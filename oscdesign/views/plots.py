@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 
 from oscdesign.analysis.performance import LOOPS, matching_outputs
 from oscdesign.errors import SolveError
@@ -26,7 +27,7 @@ def fit_figure(result: FitResult, figure: Figure | None = None) -> Figure:
     figure = figure or Figure(layout="constrained")
     figure.set_size_inches(12, rows * row_height + 4.8)
     verdict = "" if result.passed else "MISSED: "
-    outcome = "no cycle" if result.error is None else f"error {result.error:.2%}"
+    outcome = "no cycle" if result.error is None else f"error {100 * result.error:.3g}%"
     figure.suptitle(f"{verdict}{result.neurons} neurons by {result.method}, {outcome}", size=14)
 
     grid = figure.add_gridspec(2, 1, height_ratios=[rows * row_height + 0.6, 3.8])
@@ -93,12 +94,16 @@ def plot_portrait(axes: Axes, result: FitResult) -> Axes:
         wanted = target.at(np.linspace(0, 1, 513))[:, [target.channels.index(n) for n in labels]]
         axes.plot(*wanted.T, color=GREY, linewidth=4.5, label="target")
     approach = plane(_free_run(result, net.near_origin(target)))
-    axes.plot(*approach, color=ORANGE, linewidth=0.8, label="from near the origin")
-    axes.plot(*approach[:, :1], "o", color=ORANGE, markersize=4)
     if result.cycle:
-        axes.plot(*plane(_loop(result)), color=BLUE, linewidth=1.4, label="limit cycle")
+        axes.plot(*plane(_loop(result)), color=BLUE, linewidth=1.4, label="limit cycle", zorder=3)
     if result.on_sinusoids:
         axes.set_aspect("equal", adjustable="datalim")
+    elif result.cycle:
+        # Fix the view on the cycle, which a wide first swing would otherwise dwarf.
+        axes.margins(0.2)
+        axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    axes.plot(*approach, color=ORANGE, linewidth=0.8, label="from near the origin")
+    axes.plot(*approach[:, :1], "o", color=ORANGE, markersize=4)
     axes.set_title("Phase portrait")
     axes.set_xlabel(labels[0], parse_math=False)
     axes.set_ylabel(labels[1], parse_math=False)
@@ -130,6 +135,7 @@ def plot_learning(axes: Axes, result: FitResult) -> Axes:
     axes.set_ylabel("RMS error, %")
     axes.margins(y=0.1)
     axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter(LogFormatter())
     axes.legend(frameon=False, fontsize=8)
     return axes
 

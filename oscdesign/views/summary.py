@@ -30,7 +30,7 @@ def _rows(result: FitResult) -> list[tuple[str, str]]:
     rows = [
         ("neurons", neurons),
         ("period", f"{result.period:.6g} (asked: {result.target.period:.6g})"),
-        ("error", f"{result.error:.2%} RMS, in each channel's standard deviations"),
+        ("error", f"{100 * (result.error or 0):.3g}% RMS, in each channel's standard deviations"),
     ]
     if result.on_sinusoids:
         first = fourier.harmonics(result.cycle.states)[1]
