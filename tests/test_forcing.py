@@ -79,6 +79,13 @@ def test_a_file_is_learned_in_its_own_units():
     assert np.flatnonzero(result.model.readout.matrix).tolist() == [1]
 
 
+def test_a_shape_steers_the_free_neuron_on_a_file_too():
+    wave = 30 + 5 * np.sin(2 * np.pi * np.arange(50) / 50)
+    free, forced = measured(fit(wave, period=2, forced=[1], shape=np.diag([1, 4])), 2)
+    assert abs(free / forced) == pytest.approx(2, rel=0.05)
+    assert abs(np.angle(free / forced, deg=True)) == pytest.approx(90, abs=5)
+
+
 def test_a_figure_eight_needs_free_neurons():
     assert fit("eight", forced=[0, 1], neurons=4).passed
     cramped = fit("eight", forced=[0, 1])

@@ -54,7 +54,8 @@ def test_polish(orbit):
 @pytest.mark.parametrize("matrix", [None, np.eye(3)[:2]], ids=["best readout", "fixed readout"])
 def test_free_fit(orbit, matrix):
     orbit = replace(orbit, W=orbit.W - 6 * np.eye(3))  # self-excitation makes it unstable
-    problem = free_fit._Problem(smooth(2, 2, 15), matrix, 0.9 * orbit.unknowns, 0.1, 0.5, 0.3)
+    A = np.eye(3) + 0.2
+    problem = free_fit._Problem(smooth(2, 2, 15), matrix, A, 0.9 * orbit.unknowns, 0.1, 0.5, 0.3)
     assert Instability(orbit).value > 1
     check_gradient(free_fit.FreeFit(problem, orbit), atol=1e-6)
 

@@ -4,6 +4,7 @@ A phasor c stands for Re(c·exp(iωt)). Sinusoids keep xᵀAx constant exactly w
 neurons that gives the amplitude ratio √(A22/A11) and cos(lag) = −A12/√(A11·A22).
 """
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from oscdesign.values import Array, numbered
 
 AMPLITUDE_TOLERANCE = 0.02
 PHASE_TOLERANCE = 2.0  # degrees
+_GRIDS = (49, 97, 193, 385)  # phases
 _IDLE = 0.3  # of the forced amplitude
 
 
@@ -36,16 +38,20 @@ def asked(lesson: Lesson, found: Array) -> Array:
 
 def polish(lesson: Lesson, W: Array, phasors: Array) -> Collocation:
     """Weights close to W with a free-running cycle of the right period and these phasors."""
-    # Room for tanh's harmonics, which grow with the amplitude.
-    steepness = np.abs(phasors).max() * lesson.squash.slope(np.zeros(1))[0]
-    phases = 2 * int(min(16 + 8 * steepness, 200, MAX_UNKNOWNS / (2 * lesson.size))) + 1
-    waves = sinusoids(phasors, 1.0, numbered("x", lesson.size)).samples
-    states = fourier.resample(waves, phases)
-    point = _Polish(Collocation(states, W, np.zeros(len(W)), lesson.lag, lesson.squash), phasors)
-    for point in descend(point.moved_to, point, steps=100, gain=1e-3):  # noqa: B020
-        if point.cost < 1e-22:
+    states = sinusoids(phasors, 1.0, numbered("x", lesson.size)).samples
+    orbit = Collocation(states, W, np.zeros(len(W)), lesson.lag, lesson.squash)
+    # tanh's harmonics grow with the amplitude and the weights, so refine until they all fit.
+    for phases in _GRIDS:
+        if phases * lesson.size > MAX_UNKNOWNS:
             break
-    return point.orbit
+        point = _Polish(replace(orbit, states=fourier.resample(orbit.states, phases)), phasors)
+        for point in descend(point.moved_to, point, steps=100, gain=1e-3):  # noqa: B020
+            if point.cost < 1e-22:
+                break
+        orbit = point.orbit
+        if fourier.bandwidth(orbit.states, 1e-5 * np.abs(phasors).max()) < 0.4 * phases:
+            break
+    return orbit
 
 
 def misses(lesson: Lesson, states: Array) -> list[str]:

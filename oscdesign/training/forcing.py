@@ -33,7 +33,7 @@ def teach(
         result = _rule_alone(lesson, tol, rng, progress)
         advice = "Try another --seed or a lower --rate, or leave --no-polish out."
     elif lesson.phasors is None:
-        result = best_of(_polished_on_file(lesson, tol, rng, progress))
+        result = best_of(_polished_on_file(lesson, tol, rng, progress), 1 + lesson.tilted)
         advice = "Add free neurons with --neurons, or leave --forced out for direct design."
     else:
         result = best_of(_polished_on_sinusoids(lesson, tol, rng, progress), 1 + lesson.tilted)
@@ -41,6 +41,9 @@ def teach(
     remarks = list(result.remarks)
     if result.cycle and (idle := ellipse.idle(lesson, result.cycle.states)):
         remarks.append(f"Nearly idle: {', '.join(f'x{i + 1}' for i in idle)}.")
+    if result.cycle and lesson.shape is not None and lesson.phasors is None:
+        level = np.sum(result.cycle.states @ lesson.shape * result.cycle.states, axis=1)
+        remarks.append(f"xᵀAx varies by {level.std() / level.mean():.0%} RMS along the cycle.")
     return replace(
         result,
         forced=lesson.forced,
@@ -108,15 +111,18 @@ def _polished_on_file(
     for learned in _lessons_learned(lesson, count, _BEFORE_POLISH, rng, progress):
         states = fourier.resample(learned.states, phases)
         states[:, lesson.forced] = fourier.resample(lesson.taught, phases)
-        # The rule often leaves free neurons idle, and the polish cannot wake one that is still.
-        turn, level = rng.uniform(-1, 1, (2, len(lesson.free)))
-        states[:, lesson.free] += 2 * np.cos(angle + np.pi * turn) + level
+        if lesson.shape is None or closest < np.inf:
+            # The rule often leaves free neurons idle, and the polish cannot wake one that is still.
+            # A shape has already placed them, so its first attempt goes without.
+            turn, level = rng.uniform(-1, 1, (2, len(lesson.free)))
+            states[:, lesson.free] += 2 * np.cos(angle + np.pi * turn) + level
         found = free_fit.fit_freely(
             Collocation(states, learned.W, np.zeros(lesson.size), lesson.lag, lesson.squash),
             fourier.resample(target.standard, phases),
             aim,
             lambda error: progress(f"polishing, error {error:.2%}", None),
             _selector(lesson),
+            lesson.shape,
         )
         if found.error > max(closest, 2.5 * aim):
             continue

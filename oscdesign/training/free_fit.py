@@ -20,8 +20,8 @@ from oscdesign.values import Array
 # Steps cost the cube of neurons × phases. Past this, one attempt would take minutes.
 MAX_UNKNOWNS = 2000
 _PULLS = (1e-3, 2e-4, 4e-5, 8e-6, 1.6e-6)
-_RIDGE = 3e-6
-_ROUGHNESS = 0.1
+# Prices against the squared error: of readout weights, of high harmonics, of changes in xᵀAx.
+_RIDGE, _ROUGHNESS, _SHAPING = 3e-6, 0.1, 1.0
 _STABLE = 0.1  # an `Instability` under this, a multiplier of about 0.3, costs nothing
 
 
@@ -29,10 +29,11 @@ _STABLE = 0.1  # an `Instability` under this, a multiplier of about 0.3, costs n
 class _Problem:
     wanted: Array  # (phases, channels), standardised
     matrix: Array | None  # a fixed readout, or None to solve for the best one
+    shape: Array | None  # A, if xᵀAx should stay constant
     anchor: Array  # the unknowns at the start
     pull: float  # the price of moving from them
     rigour: float  # the weight of the defect
-    caution: float  # the weight of instability
+    stability: float  # the weight of instability
 
 
 class FreeFit:
@@ -57,13 +58,18 @@ class FreeFit:
         # Harmonics near the grid's limit alias, which would let a false cycle pass.
         self._rough = _top_third(states)
         self._moved = (self.parameters - problem.anchor)[states.size :]
+        self._level = np.zeros(phases)
+        if problem.shape is not None:
+            level = np.sum(states @ problem.shape * states, axis=1)
+            self._level = _SHAPING * (level - level.mean())
         self._instability = Instability(orbit)
-        self._excess = problem.caution * max(0.0, self._instability.value - _STABLE)
+        self._excess = problem.stability * max(0.0, self._instability.value - _STABLE)
         self.cost = float(
             self.error**2
             + _RIDGE * np.sum(self.readout.matrix**2) / channels
             + problem.rigour**2 * np.mean(self._defect**2)
             + _ROUGHNESS * np.sum(self._rough**2) / phases
+            + np.mean(self._level**2)
             + self._excess**2
             + problem.pull * self._moved @ self._moved
         )
@@ -86,8 +92,13 @@ class FreeFit:
         gradient[states] += rough * self._rough.ravel()
         curvature[rest, rest] += self.problem.pull * np.eye(len(self._moved))
         gradient[rest] += self.problem.pull * self._moved
+        if self.problem.shape is not None:
+            slopes = 2 * _SHAPING * self.orbit.states @ self.problem.shape
+            rows = ((np.eye(phases) - 1 / phases)[:, :, None] * slopes).reshape(phases, count)
+            curvature[states, states] += rows.T @ rows / phases
+            gradient[states] += self._level @ rows / phases
         if self._excess:
-            row = self.problem.caution * self._instability.gradient
+            row = self.problem.stability * self._instability.gradient
             curvature += np.outer(row, row)
             gradient += self._excess * row
         return curvature, gradient
@@ -110,11 +121,12 @@ def fit_freely(
     aim: float,
     record: Callable[[float], None],
     matrix: Array | None = None,
+    shape: Array | None = None,
 ) -> FreeFit:
     """Loosen the pull towards `start` until the error is under `aim`, or can fall no further."""
 
-    def solve(orbit: Collocation, pull: float, rigour: float, caution: float) -> FreeFit:
-        problem = _Problem(wanted, matrix, start.unknowns, pull, rigour, caution)
+    def solve(orbit: Collocation, pull: float, rigour: float, stability: float) -> FreeFit:
+        problem = _Problem(wanted, matrix, shape, start.unknowns, pull, rigour, stability)
         point = FreeFit(problem, orbit)
         if not np.isfinite(point.cost):
             return point

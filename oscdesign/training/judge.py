@@ -16,6 +16,7 @@ from oscdesign.training.result import FitResult, History
 PERIOD_TOLERANCE = 1e-3
 # A fit that passes with less than this is kept only if no other attempt does better.
 GOOD_REACH = 0.97
+_FIRM = 0.7  # a multiplier under this counts for more than a lower error
 
 
 def judge(net: ContinuousNet, target: Target, method: str, history: History) -> FitResult:
@@ -72,9 +73,10 @@ def require_period(result: FitResult) -> FitResult:
 def best_of(attempts: Iterable[FitResult], at_least: int = 1) -> FitResult:
     """Draw attempts until one passes with a large basin. Passing counts first, then the basin."""
 
-    def rank(result: FitResult) -> tuple[bool, float, float]:
+    def rank(result: FitResult) -> tuple[bool, float, bool, float]:
         basin = min(result.reach or 0, GOOD_REACH) if result.passed else 0
-        return result.passed, basin, -np.inf if result.error is None else -result.error
+        firm = result.passed and (result.floquet or 0) < _FIRM
+        return result.passed, basin, firm, -np.inf if result.error is None else -result.error
 
     tried = []
     for result in attempts:

@@ -13,6 +13,8 @@ def summary(result: FitResult) -> str:
     else:
         lines = [f"Missed, by {result.method}: in a free run {'; '.join(result.misses)}."]
     lines += [f"  {label:<10}{text}" for label, text in _rows(result)]
+    if result.passed and (result.reach or 0) < 0.9:
+        lines.append("The basin is small: start from the model's x0, or try more --neurons.")
     return "\n".join([*lines, *result.remarks, *([] if result.passed else [result.advice])])
 
 
