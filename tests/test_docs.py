@@ -1,0 +1,47 @@
+"""What the docs show must run."""
+
+import re
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import oscdesign
+from oscdesign_cli.main import app
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+def found_in(page, pattern):
+    found = re.findall(pattern, (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    assert found
+    return found
+
+
+def test_the_readme_commands():
+    for line in found_in("README.md", r"bin/oscdesign ([^\n]+)"):
+        assert CliRunner().invoke(app, line).exit_code == 0, line
+
+
+def test_the_python_page():
+    names = {}
+    exec(found_in("docs/python.md", r"```python\n(.*?)```")[0], names)
+    assert names["knee"].max() == pytest.approx(61, abs=1)
+
+
+def test_the_typed_model():
+    Path("net.json").write_text(found_in("docs/model-file.md", r"```json\n(.*?)```")[0])
+    assert oscdesign.load("net.json").size == 2
+
+
+def test_the_disturbed_learning_example(capsys):
+    runpy.run_path("examples/disturbed_learning.py")
+    assert float(capsys.readouterr().out.split()[-1]) < 0.01
