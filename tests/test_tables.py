@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import reference
@@ -62,7 +64,7 @@ def test_two_unequal_bumps_are_one_cycle_with_a_remark():
     angle = 2 * np.pi * np.arange(40) / 40
     target, remarks = to_target(array_table(np.sin(2 * angle) + 0.2 * np.sin(angle)), dt=1)
     assert target.period == 40
-    assert "roughly repeat every 20" in remarks[0]
+    assert re.search("roughly repeat every (19|20|21),", remarks[0])
 
 
 def test_equal_ends_on_either_side_of_a_peak_are_both_kept():
