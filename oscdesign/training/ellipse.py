@@ -45,7 +45,7 @@ def polish(lesson: Lesson, W: Array, phasors: Array) -> Collocation:
         if phases * lesson.size > MAX_UNKNOWNS:
             break
         point = _Polish(replace(orbit, states=fourier.resample(orbit.states, phases)), phasors)
-        for point in descend(point.moved_to, point, steps=100, gain=1e-3):  # noqa: B020
+        for point in descend(point, steps=100, gain=1e-3):  # noqa: B020
             if point.cost < 1e-22:
                 break
         orbit = point.orbit

@@ -130,7 +130,7 @@ def fit_freely(
         point = FreeFit(problem, orbit)
         if not np.isfinite(point.cost):
             return point
-        for point in descend(point.moved_to, point, steps=40, gain=0.02):  # noqa: B020
+        for point in descend(point, steps=40, gain=0.02):  # noqa: B020
             record(point.error)
         return point
 

@@ -65,7 +65,7 @@ class Grower:
         while True:
             close = last or cascade.error < 1.6 * self.aim
             steps, gain = (40 if close or cascade.size < 9 else 12), (0.015 if close else 0.04)
-            for cascade in descend(cascade.moved_to, cascade, steps, gain, 1e-4):  # noqa: B020
+            for cascade in descend(cascade, steps, gain, 1e-4):  # noqa: B020
                 self.record(cascade.size, cascade.error)
                 if cascade.error < self.aim and not last:
                     break

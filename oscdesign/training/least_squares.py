@@ -4,8 +4,8 @@ SciPy's solvers factor the whole Jacobian, and ours are tall and structured. Imp
 `scipy.optimize` also takes longer than a typical design.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Protocol, TypeVar
+from collections.abc import Iterator
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,9 @@ class Point(Protocol):
     def cost(self) -> float:
         """The sum of the squared residuals r."""
 
+    def moved_to(self, parameters: Array) -> Self:
+        """The same problem at other parameters."""
+
     def normal_equations(self) -> tuple[Array, Array]:
         """JᵀJ and Jᵀr, for the Jacobian J of r."""
 
@@ -29,9 +32,7 @@ class Point(Protocol):
 P = TypeVar("P", bound=Point)
 
 
-def descend(
-    evaluate: Callable[[Array], P], point: P, steps: int, gain: float, damping: float = 1e-3
-) -> Iterator[P]:
+def descend(point: P, steps: int, gain: float, damping: float = 1e-3) -> Iterator[P]:
     """Yield ever better points, until three steps together cut the cost by less than `gain`."""
     costs = [point.cost]
     for _ in range(steps):
@@ -39,7 +40,7 @@ def descend(
         identity, boost = np.eye(len(gradient)), 2.0
         while True:
             step = -np.linalg.solve(curvature + damping * identity, gradient)
-            trial = evaluate(point.parameters + step)
+            trial = point.moved_to(point.parameters + step)
             if trial.cost < point.cost:
                 break
             damping, boost = damping * boost, 2 * boost
