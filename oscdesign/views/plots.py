@@ -1,5 +1,6 @@
 """Pictures of a fit. Each `plot_` function draws on the axes it is given, and returns them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +20,12 @@ BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#B
 _MAX_CHANNELS = 48
 
 
-def fit_figure(result: FitResult, figure: Figure | None = None) -> Figure:
+def fit_figure(result: FitResult) -> Figure:
     """Target against result for each channel, the phase portrait and the learning curve."""
     count = min(len(result.target.channels), _MAX_CHANNELS)
     columns = count if count <= 4 else 4 if count <= 16 else 6
     rows, row_height = -(-count // columns), 2.6 if count <= 4 else 1.45
-    figure = figure or Figure(layout="constrained")
+    figure = Figure(layout="constrained")
     figure.set_size_inches(12, rows * row_height + 4.8)
     verdict = "" if result.passed else "MISSED: "
     outcome = "no cycle" if result.error is None else f"error {100 * result.error:.3g}%"
@@ -33,8 +34,7 @@ def fit_figure(result: FitResult, figure: Figure | None = None) -> Figure:
     grid = figure.add_gridspec(2, 1, height_ratios=[rows * row_height + 0.6, 3.8])
     top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     panels = top.subplots(rows, columns, sharex=True, squeeze=False).ravel()
-    for channel, axes in enumerate(panels[:count]):
-        plot_channel(axes, result, channel)
+    for channel, axes in enumerate(plot_channels(list(panels[:count]), result)):
         axes.tick_params(labelbottom=channel >= count - columns)
         axes.xaxis.label.set_visible(channel >= count - columns)
     for axes in panels[count:]:
@@ -57,26 +57,25 @@ def save_figure(figure: Figure, path: PathLike) -> None:
         figure.savefig(draft, format=Path(path).suffix[1:].lower() or "png", dpi=110)
 
 
-def plot_channel(axes: Axes, result: FitResult, channel: int) -> Axes:
-    """One channel of the target, and of the free run, over one period."""
-    target = result.target
-    phase = np.linspace(0, 1, 513)
-    wanted = target.at(phase)[:, channel]
-    axes.plot(phase * target.period, wanted, color=GREY, linewidth=4.5, label="target")
+def plot_channels(panels: Sequence[Axes], result: FitResult) -> Sequence[Axes]:
+    """The target and the free run over one period, a channel to a panel."""
+    target, phase = result.target, np.linspace(0, 1, 513)
     if result.cycle:
-        times, states = (
-            np.linspace(0, result.cycle.period, len(result.cycle.states) + 1),
-            _loop(result),
-        )
+        period, states = result.cycle.period, _loop(result)
     else:
+        period = target.period
         states = np.array_split(_free_run(result, result.model.start), LOOPS)[-1]
-        times = np.linspace(0, target.period, len(states))
-    found = matching_outputs(result.model, target, states)[:, channel]
-    axes.plot(times, found, color=BLUE, linewidth=1.4, label="free run")
-    axes.set_title(target.channels[channel], size=10, parse_math=False)
-    axes.set_xlabel("time")
-    axes.tick_params(labelsize=8)
-    return axes
+    times = np.linspace(0, period, len(states))
+    wanted, found = target.at(phase), matching_outputs(result.model, target, states)
+    for channel, axes in enumerate(panels):
+        axes.plot(
+            phase * target.period, wanted[:, channel], color=GREY, linewidth=4.5, label="target"
+        )
+        axes.plot(times, found[:, channel], color=BLUE, linewidth=1.4, label="free run")
+        axes.set_title(target.channels[channel], size=10, parse_math=False)
+        axes.set_xlabel("time")
+        axes.tick_params(labelsize=8)
+    return panels
 
 
 def plot_portrait(axes: Axes, result: FitResult) -> Axes:
