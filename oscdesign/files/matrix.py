@@ -8,7 +8,7 @@ from oscdesign.files.disk import PathLike, blaming
 from oscdesign.files.table import parse_table, read_table
 from oscdesign.values import Array
 
-# Brackets, or a digit with a separator somewhere after it, in text with no word but nan or inf.
+# Text made only of numbers, separators and brackets, and more than a lone number.
 _INLINE = re.compile(r"(?=.*[\[,; ])(?:[-+.,;\[\]\s\deE]|nan|inf)+", re.IGNORECASE | re.DOTALL)
 
 

@@ -1,6 +1,7 @@
 """A table of numbers, with or without a header, from a text or .npy file."""
 
 import csv
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from oscdesign.values import Array, numbers
 
 # A spreadsheet's #N/A or #DIV/0! starts a faulty row, which must not vanish as a comment.
 _COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")
+_MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,13 +88,13 @@ def _numbers(line: int, fields: list[str], width: int, delimiter: str) -> list[f
     values = []
     for column, field in enumerate(fields, 1):
         value = _number(field)
-        if value is None or not np.isfinite(value):
+        if value is None or not math.isfinite(value):
             fault = "empty" if not field else "not a number" if value is None else "not finite"
             raise InputError(
                 f"line {line}, column {column} is {fault} ({field[:30]!r}): "
                 "give at most one row of names, then numbers only"
             )
-        if delimiter != ";" and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", field):
+        if delimiter != ";" and _MAYBE_THOUSANDS.fullmatch(field):
             raise InputError(
                 f"line {line}, column {column} has {field!r}, whose comma may mark decimals or "
                 "thousands: save the numbers with decimal points and no grouping"

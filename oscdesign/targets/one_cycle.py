@@ -13,13 +13,14 @@ _SAME, _ALIKE = 0.1, 0.8
 def one_cycle(rows: Target) -> tuple[int, list[str]]:
     """How many of the rows make up the cycle (all, or all but the last), and remarks on that."""
     values, remarks = rows.standard, []
-    if lag := _repeat(values, _SAME):
+    lags, differences = _repeats(values)
+    if lag := next(iter(lags[differences < _SAME**2]), 0):
         raise InputError(
             f"it repeats every {lag} rows, so it holds about {len(values) / lag:.1f} cycles: "
             "give one cycle"
         )
     # One stride can look like two cycles, as a pelvis rises on each step, so this is no error.
-    if lag := _repeat(values, _ALIKE):
+    if lag := next(iter(lags[differences < _ALIKE**2]), 0):
         remarks.append(
             f"The rows roughly repeat every {lag}, but all {len(values)} were taken as one cycle. "
             "If they hold several, give just one."
@@ -50,8 +51,8 @@ def _seam(values: Array) -> float:
     return float(np.linalg.norm(np.diff(around, 4, axis=0)))
 
 
-def _repeat(values: Array, within: float) -> int:
-    """The shortest lag at which the rows repeat after moving away, or 0 if they do not."""
+def _repeats(values: Array) -> tuple[Array, Array]:
+    """The lags at which the rows come back after moving away, with their squared differences."""
     count = len(values)
     lags = np.arange(1, int(0.6 * count) + 1)
     power = np.mean(np.abs(np.fft.rfft(values, 2 * count, axis=0)) ** 2, axis=1)
@@ -61,5 +62,5 @@ def _repeat(values: Array, within: float) -> int:
     # Two still stretches match too, so the match must cover a fair share of the motion.
     moving = both / (count - lags) > 1
     away = np.maximum.accumulate(difference) > 1
-    found = away & moving & (difference < within**2) & (difference <= np.r_[difference[1:], np.inf])
-    return int(lags[found.argmax()]) if found.any() else 0
+    found = away & moving & (difference <= np.r_[difference[1:], np.inf])
+    return lags[found], difference[found]
