@@ -4,6 +4,7 @@ from oscdesign.analysis.performance import Performance, performance
 from oscdesign.errors import InputError, SolveError
 from oscdesign.files.model_file import load
 from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.discrete import DiscreteNet, Layer
 from oscdesign.models.readout import Readout
 from oscdesign.models.squash import Squash
 from oscdesign.runtime.simulation import Run, simulate
@@ -14,9 +15,11 @@ from oscdesign.version import VERSION as __version__
 
 __all__ = [
     "ContinuousNet",
+    "DiscreteNet",
     "FitResult",
     "History",
     "InputError",
+    "Layer",
     "Performance",
     "Readout",
     "Run",

@@ -1,7 +1,8 @@
 """JAX settings that last for one solve, so that the caller's own stay as they are."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import jax
 
@@ -14,3 +15,9 @@ def double_on_cpu() -> Iterator[None]:
     """
     with jax.enable_x64(True), jax.default_device("cpu"):
         yield
+
+
+def jit_on_one_core(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
+    """Compile a loop of small steps. XLA would share each among the cores, at twice the time."""
+    options = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+    return jax.jit(function, static_argnames=static, compiler_options=options)

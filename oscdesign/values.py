@@ -49,6 +49,13 @@ def positive(name: str, value: object) -> float:
     return number
 
 
+def between(name: str, value: object, least: float, most: float) -> float:
+    number = float(numbers(name, value, ()))
+    if not least <= number <= most:
+        raise InputError(f"{name} must be from {least:g} to {most:g}, not {number:g}")
+    return number
+
+
 def whole(name: str, value: object, least: int, most: int) -> int:
     if not isinstance(value, int | np.integer) or not least <= value <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value}")

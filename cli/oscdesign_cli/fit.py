@@ -34,6 +34,7 @@ def _option(panel: str, help: str, *names: str, metavar: str | None = None) -> A
 
 
 _GOAL, _READ, _FORCING, _OUT = "Goal", "Reading a file", "Teacher forcing", "Output"
+_DISCRETE, _LEARNING = "Discrete-time nets", "Learning, by teacher forcing or in a discrete net"
 
 
 def fit(
@@ -80,12 +81,53 @@ def fit(
     self_only: Annotated[
         bool, _option(_FORCING, "Force only the self-connections.", "--self-only")
     ] = False,
-    rate: Annotated[float | None, _option(_FORCING, "Learning rate η. Default: 0.2.")] = None,
+    net: Annotated[
+        str | None,
+        _option(
+            _DISCRETE,
+            "Layers and delays: 4R, 8x2(4) or 3x2Rx2(2). R is a recurrent layer, L a linear one.",
+            "--net",
+            metavar="NET",
+        ),
+    ] = None,
+    trainer: Annotated[
+        str | None,
+        _option(_DISCRETE, "gd, cg, gekf, ndekf or meka. Default: gekf.", metavar="NAME"),
+    ] = None,
+    steps: Annotated[int | None, _option(_DISCRETE, "Steps in a period. Default: 100.")] = None,
+    forcing: Annotated[
+        float | None, _option(_DISCRETE, "The teacher's weight: 0 is none. Default: 1, full.")
+    ] = None,
+    plain: Annotated[
+        bool, _option(_DISCRETE, "The paper's single run, judged on its final weights.", "--plain")
+    ] = False,
+    restarts: Annotated[
+        int | None, _option(_DISCRETE, "Runs to train at once. Default: 16, or fewer if large.")
+    ] = None,
+    noise: Annotated[
+        float | None, _option(_DISCRETE, "Noise on the forced values, as a share of the amplitude.")
+    ] = None,
+    process_noise: Annotated[float | None, _option(_DISCRETE, "A Kalman trainer's Q.")] = None,
+    forgetting: Annotated[
+        str | None,
+        _option(_DISCRETE, "Its λ, or first and last. Default: 0.999,0.9999.", metavar="LIST"),
+    ] = None,
+    recurrent_rate: Annotated[
+        float | None, _option(_DISCRETE, "gd's rate for recurrent weights. Default: 0.2.")
+    ] = None,
+    rate: Annotated[
+        float | None,
+        _option(
+            _LEARNING,
+            "Learning rate η: teacher forcing's (0.2), gd's for feed-forward weights, or the first "
+            "in a Kalman trainer's learning-rate form.",
+        ),
+    ] = None,
     cycles: Annotated[
-        int | None, _option(_FORCING, "Cycles to learn for. Default: until the weights settle.")
+        int | None, _option(_LEARNING, "Cycles to learn for. Default: as many as it needs.")
     ] = None,
     polish: Annotated[
-        bool, _option(_FORCING, "Finish on the free-running cycle, or stop at the paper's rule.")
+        bool, _option(_LEARNING, "Finish on the free run, or stop at the learning rule.")
     ] = True,
     output: Annotated[
         Path | None,
@@ -104,6 +146,8 @@ def fit(
     A target alone is designed directly: oscdesign fit gait.csv -o gait.json
 
     --forced, --shape or no target selects teacher forcing: oscdesign fit --forced 2 --shape A.npy
+
+    --net selects a discrete-time net: oscdesign fit eight --net 6R
     """
     import oscdesign
     from oscdesign.files.disk import unused
@@ -135,6 +179,16 @@ def fit(
                 self_only=self_only,
                 rate=rate,
                 cycles=cycles,
+                net=net,
+                trainer=trainer,
+                steps=steps,
+                forcing=forcing,
+                plain=plain,
+                restarts=restarts,
+                noise=noise,
+                process_noise=process_noise,
+                forgetting=parsing.number_list("--forgetting", forgetting),
+                recurrent_rate=recurrent_rate,
                 polish=polish,
                 progress=progress,
             )

@@ -12,11 +12,12 @@ def simulate(
     model: Annotated[Path, typer.Argument(help="A model file.")],
     duration: Annotated[float | None, typer.Option(help="Default: ten periods.")] = None,
     dt: Annotated[
-        float | None, typer.Option(help="Time between rows. Default: a hundredth of a period.")
+        float | None,
+        typer.Option(help="Time between rows. Default: period / 100, or a discrete net's step."),
     ] = None,
     start: Annotated[
         str | None,
-        typer.Option(metavar="LIST", help="One value for each neuron. Default: the model's x0."),
+        typer.Option(metavar="LIST", help="The first state. Default: the model's x0."),
     ] = None,
     input: Annotated[
         str, typer.Option(metavar="LIST", help="The input I: one value, or one for each neuron.")

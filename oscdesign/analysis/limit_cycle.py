@@ -61,39 +61,45 @@ def find_cycle(net: ContinuousNet, period_guess: float) -> LimitCycle | NoCycle:
     for loops in _LOOKS:
         states = run(net, x, dt, loops * steps)
         x = states[-1]
-        if not np.abs(x).max() < RUNAWAY:
-            return NoCycle.DIVERGED
-        if _extent(states[-steps:]) < 1e-7 * (1 + np.abs(x).max()):
-            return NoCycle.FIXED_POINT
-        lap = _last_lap(net, states)
-        if lap is not None:
+        if ending := has_stopped(states[-steps:]):
+            return ending
+        for lap in returns(states, net.velocity(x))[:1]:
             cycle = _refine(net, x, lap * dt, 2 * int(np.ceil(lap / 2)))
             if cycle is not None and cycle.stable:
                 return cycle
         if 2 * len(states) > _MAX_LOOK:
             break
-    return NoCycle.FIXED_POINT if _spirals_in(states) else NoCycle.UNSETTLED
+    return unsettled(states)
 
 
-def _extent(states: Array) -> float:
+def extent(states: Array) -> float:
     return float(np.linalg.norm(np.ptp(states, axis=0)))
 
 
-def _spirals_in(states: Array) -> bool:
-    """Whether the run shrinks at a steady rate, as it does near a weakly damped fixed point."""
-    first, second, third = np.log([_extent(part) for part in np.array_split(states, 3)])
-    return bool(first - second > 0.1 and second - third > 0.8 * (first - second))
+def has_stopped(loop: Array) -> NoCycle | None:
+    """How the run has ended, if its last loop shows that it has."""
+    size = np.abs(loop[-1]).max()
+    if not size < RUNAWAY:
+        return NoCycle.DIVERGED
+    return NoCycle.FIXED_POINT if extent(loop) < 1e-7 * (1 + size) else None
 
 
-def _last_lap(net: ContinuousNet, states: Array) -> float | None:
-    """How many steps ago the run last passed its final state, heading the same way."""
+def unsettled(states: Array) -> NoCycle:
+    """The end of a run that has not closed. A steady shrinking is a weakly damped fixed point."""
+    first, second, third = np.log([extent(part) for part in np.array_split(states, 3)])
+    spirals_in = first - second > 0.1 and second - third > 0.8 * (first - second)
+    return NoCycle.FIXED_POINT if spirals_in else NoCycle.UNSETTLED
+
+
+def returns(states: Array, heading: Array) -> Array:
+    """How many steps ago the run passed its final state with this heading, the latest first."""
     offset = states[:-1] - states[-1]
-    side = offset @ net.velocity(states[-1])
+    side = offset @ heading
     before = np.flatnonzero((side[:-1] < 0) & (side[1:] >= 0))
     part = side[before] / (side[before] - side[before + 1])
     crossing = offset[before] + part[:, None] * (offset[before + 1] - offset[before])
-    close = np.linalg.norm(crossing, axis=1) < _CLOSE * _extent(states[len(states) // 2 :])
-    return float(len(offset) - (before + part)[close][-1]) if close.any() else None
+    close = np.linalg.norm(crossing, axis=1) < _CLOSE * extent(states[len(states) // 2 :])
+    return len(offset) - (before + part)[close][::-1]
 
 
 def _refine(net: ContinuousNet, near: Array, period: float, steps: int) -> LimitCycle | None:
@@ -101,10 +107,10 @@ def _refine(net: ContinuousNet, near: Array, period: float, steps: int) -> Limit
     size, x = net.size, near
     for _ in range(_NEWTON_STEPS):
         states, monodromy = _lap_with_monodromy(net, x, period, steps)
-        gap, extent = states[-1] - x, _extent(states)
-        if np.linalg.norm(gap) < 1e-9 * extent:
+        gap, width = states[-1] - x, extent(states)
+        if np.linalg.norm(gap) < 1e-9 * width:
             # An offset that flips side on each lap can make two laps pass for one.
-            if np.linalg.norm(states[steps // 2 - 1] - x) < 1e-6 * extent:
+            if np.linalg.norm(states[steps // 2 - 1] - x) < 1e-6 * width:
                 return _refine(net, x, period / 2, steps // 2)
             return LimitCycle(states, period, np.linalg.eigvals(monodromy))
         # The last row pins the phase: the state may not slide along the cycle.
@@ -114,7 +120,7 @@ def _refine(net: ContinuousNet, near: Array, period: float, steps: int) -> Limit
         change = np.linalg.lstsq(system, np.r_[-gap, 0])[0]
         x, period = x + change[:size], period + change[size]
         # A long jump may land on a cycle that this run would never reach.
-        if np.linalg.norm(x - near) > _CLOSE * extent or abs(change[size]) > period / 4:
+        if np.linalg.norm(x - near) > _CLOSE * width or abs(change[size]) > period / 4:
             return None
     return None
 

@@ -40,15 +40,17 @@ def performance(model: Model, target: Target) -> Performance:
     for _ in range(LOOPS):
         states = run(model, x, dt, steps)
         x = states[-1]
-    phase = np.arange(steps) * dt / target.period
+    with np.errstate(over="ignore", invalid="ignore"):
+        outputs = matching_outputs(model, target, states.swapaxes(0, 1))
+    return Performance(*scores(target, np.arange(steps) * dt / target.period, outputs).tolist())
 
-    def score(loop: Array) -> float:
-        if not np.abs(loop).max() < RUNAWAY:
-            return 0.0
-        error, _ = shape_error(target, phase, matching_outputs(model, target, loop))
-        return float(100 * np.exp(-ALPHA_P * error**2))
 
-    return Performance(score(states[:, 0]), score(states[:, 1]))
+def scores(target: Target, phase: Array, outputs: Array) -> Array:
+    """A half of P_ss for each loop of `outputs`, shaped (..., phases, channels)."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        bounded = np.abs(target.standardise(outputs)).max(axis=(-2, -1)) < RUNAWAY
+    error, _ = shape_error(target, phase, np.where(bounded[..., None, None], outputs, target.mean))
+    return bounded * 100 * np.exp(-ALPHA_P * error**2)
 
 
 def matching_outputs(model: Model, target: Target, states: Array) -> Array:
@@ -64,23 +66,25 @@ def matching_outputs(model: Model, target: Target, states: Array) -> Array:
     return outputs
 
 
-def shape_error(target: Target, phase: Array, outputs: Array) -> tuple[float, float]:
+def shape_error(target: Target, phase: Array, outputs: Array) -> tuple[Array, Array]:
     """The RMS error in standard deviations at the best fractional shift, and that shift.
 
-    `phase` is in cycles and covers about one. `outputs` is closest to the target at phase + shift.
+    `phase` is in cycles and covers about one. `outputs` is shaped (..., phases, channels), and
+    is closest to the target at phase + shift.
     """
     found = target.standardise(outputs)
 
-    def miss(shift: float) -> Array:
-        return target.standardise(target.at(phase + shift)) - found
+    def squared_error(shift: Array) -> Array:
+        miss = target.standardise(target.at(phase + shift[..., None])) - found
+        return np.mean(miss**2, axis=(-2, -1))
 
     wanted = fourier.harmonics(target.standard)[: min(_SEARCHED_HARMONICS, len(phase) // 2 + 1)]
     waves = np.exp(2j * np.pi * np.outer(np.arange(len(wanted)), phase))
-    overlap = np.fft.ifft(np.sum(wanted * (waves @ found), axis=1), _SHIFTS).real
-    shift = float(overlap.argmax() / _SHIFTS)
+    overlap = np.fft.ifft(np.sum(wanted * (waves @ found), axis=-1), _SHIFTS).real
+    shift = overlap.argmax(axis=-1) / _SHIFTS
     # Parabolas through the squared error finish the search between the grid's shifts.
     for width in (1 / _SHIFTS, 0.1 / _SHIFTS):
-        left, middle, right = (np.mean(miss(shift + side * width) ** 2) for side in (-1, 0, 1))
-        if left + right > 2 * middle:
-            shift += width * np.clip((left - right) / (2 * (left + right - 2 * middle)), -10, 10)
-    return float(np.sqrt(np.mean(miss(shift) ** 2))), float(shift % 1)
+        left, middle, right = (squared_error(shift + side * width) for side in (-1, 0, 1))
+        bend = np.where(left + right > 2 * middle, left + right - 2 * middle, np.inf)
+        shift = shift + width * np.clip((left - right) / (2 * bend), -10, 10)
+    return np.sqrt(squared_error(shift)), shift % 1

@@ -7,17 +7,23 @@ from typing import Any
 from oscdesign.errors import InputError
 from oscdesign.files.disk import PathLike, blaming, read_text, replacing
 from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.discrete import DiscreteNet, Layer
+from oscdesign.models.net import Net
 from oscdesign.models.readout import Readout
 from oscdesign.models.squash import Squash
 from oscdesign.targets.target import Target
 
 FORMAT, VERSION = "oscdesign", 1
 _HEAD = ("format", "version", "family")
-_PLAIN = ("W", "tau", "bias", "channels", "x0", "period")
-_KEYS = (*_HEAD, *_PLAIN, "squash", "readout", "target")
+_SHARED = ("channels", "x0", "period")
+# Each family's own keys: those it needs, and those it may have.
+_FAMILIES = {
+    "continuous": (("W", "tau"), ("bias", "squash")),
+    "discrete": (("dt", "layers"), ("delays",)),
+}
 
 
-def load(path: PathLike) -> ContinuousNet:
+def load(path: PathLike) -> ContinuousNet | DiscreteNet:
     """Open a model file. Keys that mean nothing here are kept in the model's `notes`."""
     with blaming(path):
         try:
@@ -27,14 +33,12 @@ def load(path: PathLike) -> ContinuousNet:
         return _from_spec(spec)
 
 
-def save(net: ContinuousNet, path: PathLike) -> None:
-    alpha = {} if net.squash.alpha is None else {"alpha": net.squash.alpha}
+def save(net: Net, path: PathLike) -> None:
     spec = {
         "format": FORMAT,
         "version": VERSION,
-        "family": "continuous",
-        **{key: getattr(net, key) for key in _PLAIN},
-        "squash": {"name": net.squash.name, **alpha},
+        **_dynamics(net),
+        **{key: getattr(net, key) for key in _SHARED},
         "readout": {"matrix": net.readout.matrix, "offset": net.readout.offset},
         **net.notes,
     }
@@ -46,11 +50,20 @@ def save(net: ContinuousNet, path: PathLike) -> None:
         draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
 
+def _dynamics(net: Net) -> dict[str, Any]:
+    if isinstance(net, DiscreteNet):
+        layers = [vars(layer) for layer in net.layers]
+        return {"family": "discrete", "dt": net.dt, "delays": net.delays, "layers": layers}
+    assert isinstance(net, ContinuousNet)
+    squash = {key: value for key, value in vars(net.squash).items() if value is not None}
+    return {"family": "continuous", "W": net.W, "tau": net.tau, "bias": net.bias, "squash": squash}
+
+
 def _json(value: object) -> str:
     return json.dumps(value, default=lambda array: array.tolist())
 
 
-def _from_spec(spec: Any) -> ContinuousNet:
+def _from_spec(spec: Any) -> ContinuousNet | DiscreteNet:
     if not isinstance(spec, dict) or spec.get("format") != FORMAT:
         raise InputError(f'it is not a model file, as it lacks "format": "{FORMAT}"')
     version: Any = spec.get("version")
@@ -61,34 +74,51 @@ def _from_spec(spec: Any) -> ContinuousNet:
             f"its format version is {version}, newer than this oscdesign reads ({VERSION}): "
             "upgrade oscdesign"
         )
-    if spec.get("family") != "continuous":
-        raise InputError(f'"family" must be "continuous", not {_json(spec.get("family"))}')
+    family = spec.get("family")
+    if family not in list(_FAMILIES):
+        raise InputError(f'"family" must be "continuous" or "discrete", not {_json(family)}')
+    needed, optional = _FAMILIES[str(family)]
+    keys = (*_HEAD, *needed, *optional, *_SHARED, "readout", "target")
     spec = {key: value for key, value in spec.items() if value is not None}
-    notes = {key: value for key, value in spec.items() if key not in _KEYS}
-    absent = {key.lower(): key for key in _KEYS if key not in spec}
+    notes = {key: value for key, value in spec.items() if key not in keys}
+    absent = {key.lower(): key for key in keys if key not in spec}
     for key in notes:
         # A mistyped key would otherwise leave its default in force, unnoticed.
         if meant := get_close_matches(key.lower(), absent, cutoff=0.8):
             raise InputError(f'it has the key "{key}": did you mean "{absent[meant[0]]}"?')
-    for key in ("W", "tau"):
+    for key in needed:
         if key not in spec:
             raise InputError(f'it lacks the key "{key}"')
-    parts = {key: spec[key] for key in _PLAIN if key in spec}
-    if "squash" in spec:
-        parts["squash"] = Squash(**_object(spec, "squash", ("name",), ("alpha",)))
+    parts = {key: spec[key] for key in (*needed, *optional, *_SHARED) if key in spec}
+    if "squash" in parts:
+        parts["squash"] = Squash(**_object(spec["squash"], '"squash"', ("name",), ("alpha",)))
     if "readout" in spec:
-        readout = _object(spec, "readout", ("matrix",), ("offset",))
+        readout = _object(spec["readout"], '"readout"', ("matrix",), ("offset",))
         parts["readout"] = Readout(readout["matrix"], readout.get("offset", 0))
     if "target" in spec:
-        parts["target"] = Target(**_object(spec, "target", ("samples", "period", "channels")))
+        target = _object(spec["target"], '"target"', ("samples", "period", "channels"))
+        parts["target"] = Target(**target)
+    if family == "discrete":
+        return DiscreteNet(_layers(parts.pop("layers")), **parts, notes=notes)
     return ContinuousNet(**parts, notes=notes)
 
 
+def _layers(value: Any) -> list[Layer]:
+    if not isinstance(value, list):
+        raise InputError('"layers" must be a list of layers')
+    layers = []
+    for number, layer in enumerate(value, 1):
+        with blaming(f"layer {number}"):
+            parts = _object(layer, "it", ("bias",), ("W", "R", "activation"))
+            activation = parts.get("activation") or "tanh"
+            layers.append(Layer(parts.get("W"), parts.get("R"), parts["bias"], activation))
+    return layers
+
+
 def _object(
-    spec: dict[str, Any], key: str, needed: tuple[str, ...], optional: tuple[str, ...] = ()
+    value: Any, name: str, needed: tuple[str, ...], optional: tuple[str, ...] = ()
 ) -> dict[str, Any]:
-    value = spec[key]
     if not isinstance(value, dict) or not set(needed) <= set(value) <= {*needed, *optional}:
         extra = f" (and may have {', '.join(optional)})" if optional else ""
-        raise InputError(f'"{key}" must be an object with {", ".join(needed)}{extra}')
+        raise InputError(f"{name} must be an object with {', '.join(needed)}{extra}")
     return value

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,12 @@ from numpy.typing import ArrayLike
 
 from oscdesign.errors import SolveError
 from oscdesign.models import flow
-from oscdesign.models.interface import NEAR_ORIGIN, RUNAWAY, run
+from oscdesign.models.interface import RUNAWAY, run
+from oscdesign.models.net import Net
 from oscdesign.models.readout import Readout
 from oscdesign.models.squash import Squash
 from oscdesign.targets.target import Target
-from oscdesign.values import Array, names, numbered, numbers, one_or_each, positive
+from oscdesign.values import Array, numbers, one_or_each, positive
 
 _MIN_STEPS, _MAX_STEPS = 32, 2**13  # RK4 steps in a period
 _STEP_ERROR = 1e-4  # allowed over a period, as a share of the distance covered
@@ -22,24 +22,16 @@ _TANH = Squash()
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
-class ContinuousNet:
+class ContinuousNet(Net):
     """dx/dt = (−x − W s(x) + bias) / tau + I, with outputs = readout(x).
 
-    `W[i, j]` carries neuron j to neuron i. The input I is given at run time. A fit fills in
-    `x0` (on the cycle, at the target's phase 0), the measured `period`, the `target`, and
-    `notes`, which holds how the net was made and any other keys of its file.
+    `W[i, j]` carries neuron j to neuron i. The input I is given at run time.
     """
 
     W: Array
     tau: Array
     bias: Array
     squash: Squash
-    readout: Readout
-    channels: tuple[str, ...]
-    x0: Array | None
-    period: float | None
-    target: Target | None
-    notes: Mapping[str, Any]
 
     def __init__(
         self,
@@ -55,36 +47,18 @@ class ContinuousNet:
         notes: Mapping[str, Any] | None = None,
     ) -> None:
         size = len(numbers("W", W, (None, None)))
-        if channels is None:
-            channels = numbered("y", len(readout.offset)) if readout else numbered("x", size)
-        readout = readout or Readout(np.eye(size), np.zeros(size))
-        numbers("the readout matrix", readout.matrix, (len(readout.offset), size))
-        # The class is frozen, so its fields cannot be assigned one by one.
         vars(self).update(
             W=numbers("W", W, (size, size)),
             tau=one_or_each("tau", tau, size),
             bias=one_or_each("bias", bias, size),
             squash=squash,
-            readout=readout,
-            channels=names("channels", channels, len(readout.offset)),
-            x0=None if x0 is None else numbers("x0", x0, (size,)),
-            period=None if period is None else positive("period", period),
-            target=target,
-            notes=dict(notes or {}),
         )
         positive("every tau", self.tau.min())
-
-    def __repr__(self) -> str:
-        period = "" if self.period is None else f", period={self.period:.6g}"
-        return f"ContinuousNet({self.size} neurons, channels={self.channels}{period})"
+        self._fill(size, readout, channels, x0, period, target, notes)
 
     @property
     def size(self) -> int:
         return len(self.W)
-
-    @property
-    def start(self) -> Array:
-        return np.full(self.size, NEAR_ORIGIN) if self.x0 is None else self.x0
 
     @property
     def fastest_rate(self) -> float:
@@ -92,9 +66,6 @@ class ContinuousNet:
         steepest = self.squash.slope(np.zeros(1))
         bound = (np.eye(self.size) + steepest * np.abs(self.W)) / self.tau[:, None]
         return float(np.abs(np.linalg.eigvals(bound)).max())
-
-    def near_origin(self, target: Target) -> Array:
-        return np.full(self.size, NEAR_ORIGIN)
 
     def velocity(self, x: Array) -> Array:
         return flow.velocity(x, self.W, self.tau, self.bias, self.squash)
@@ -120,9 +91,3 @@ class ContinuousNet:
                     return period / steps
             coarse, steps = fine, 2 * steps
         raise SolveError(f"the net is too stiff: a period needs over {_MAX_STEPS} steps")
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model file, atomically."""
-        from oscdesign.files.model_file import save
-
-        save(self, path)

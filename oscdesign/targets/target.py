@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -55,6 +56,12 @@ class Target:
     def standard(self) -> Array:
         """The samples of the moving channels, standardised."""
         return self.standardise(self.samples)
+
+    @cached_property
+    def standardised(self) -> "Target":
+        """Those samples as a target of their own."""
+        channels = tuple(compress(self.channels, self.moving))
+        return Target(self.standard, self.period, channels)
 
     def standardise(self, values: Array) -> Array:
         """The moving channels of `values`, in standard deviations from their means."""

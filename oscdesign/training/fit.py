@@ -18,6 +18,7 @@ from oscdesign.files.table import array_table, read_table
 from oscdesign.targets.shapes import SHAPES
 from oscdesign.targets.target import Target
 from oscdesign.training.direct import MAX_NEURONS, design
+from oscdesign.training.discrete.plan import plan_training
 from oscdesign.training.lesson import checked_shape, plan_lesson
 from oscdesign.training.result import FitResult
 from oscdesign.values import Progress, positive, silent, whole
@@ -44,13 +45,24 @@ def fit(
     self_only: bool = False,
     rate: float | None = None,
     cycles: int | None = None,
+    net: str | None = None,
+    trainer: str | None = None,
+    steps: int | None = None,
+    forcing: float | None = None,
+    plain: bool = False,
+    restarts: int | None = None,
+    noise: float | None = None,
+    process_noise: float | None = None,
+    forgetting: ArrayLike | None = None,
+    recurrent_rate: float | None = None,
     polish: bool = True,
     progress: Progress = silent,
 ) -> FitResult:
     """Design an oscillator and judge it by its free run. Check `result.passed`.
 
-    `forced`, `shape` or no target selects teacher forcing. Otherwise the design is direct.
-    Indices start at 0. Bad input raises `InputError`.
+    `net` selects a discrete-time net. `forced`, `shape` or no target selects teacher forcing.
+    Otherwise the design is direct. Indices start at 0. Bad input raises `InputError`, and training
+    that diverges raises `SolveError`.
 
     Args:
         target: "circle", "eight", a file or an array of one cycle (a row for each time), or a
@@ -68,9 +80,21 @@ def fit(
         tau: One time constant, or one for each neuron. By default period / 2π.
         alpha: Use Jouffroy's squash, with this α, in place of tanh.
         self_only: Force only the self-connections.
-        rate: The learning rate η at amplitude 1. By default 0.2.
-        cycles: Learn for exactly this many cycles, not until the weights settle.
-        polish: False gives the paper's rule alone.
+        rate: The learning rate η. For teacher forcing it is that at amplitude 1, by default 0.2.
+            For "gd" it is that of the feed-forward weights. For a Kalman trainer it selects the
+            learning-rate form, and is its first η.
+        cycles: Learn for exactly this many cycles.
+        net: A discrete net's layers and delays, such as "4R", "8x2(4)" or "3x2Rx2(2)".
+        trainer: "gd", "cg", "gekf" (the default), "ndekf" or "meka".
+        steps: The discrete net's steps in a period. By default 100.
+        forcing: The teacher's weight, from 0 (none) to 1 (full, the default).
+        plain: One run as in the paper, judged on its final weights.
+        restarts: How many runs train at once. By default 16, or fewer for a large net.
+        noise: Noise on the forced values, as a share of the amplitude.
+        process_noise: A Kalman trainer's Q.
+        forgetting: A Kalman trainer's λ, or its first and last. By default 0.999 to 0.9999.
+        recurrent_rate: The learning rate of "gd" for recurrent weights. By default 0.2.
+        polish: False stops at what the learning rule gives.
         progress: Called with a message and the share done, or None where that is unknown.
     """
     whole("--seed", seed, 0, 2**64 - 1)
@@ -94,29 +118,52 @@ def fit(
         tau=tau,
         alpha=alpha,
         self_only=self_only or None,
-        rate=rate,
-        cycles=cycles,
+    )
+    learning = _given(rate=rate, cycles=cycles)
+    discrete = _given(
+        net=net,
+        trainer=trainer,
+        steps=steps,
+        forcing=forcing,
+        plain=plain or None,
+        restarts=restarts,
+        noise=noise,
+        process_noise=process_noise,
+        forgetting=forgetting,
+        recurrent_rate=recurrent_rate,
     )
     cycle, remarks = _read(target, dt, columns, period)
+    if net is None and discrete:
+        raise InputError(f"{_first(discrete)} is for a discrete net: drop it, or add --net 6R")
 
     # Threads slow these small matrices down, and would make the model depend on the core count.
     with threadpool_limits(1, "blas"):
-        if cycle is not None and forced is None and shape is None:
-            if teaching or not polish:
-                option = next(iter(teaching), "no-polish").replace("_", "-")
-                other = "the target" if option in ("phases", "amplitude") else "add --forced"
+        if net is not None:
+            if other := _given(neurons=neurons) | teaching:
+                raise InputError(f"{_first(other)} is for continuous nets: drop it, or --net")
+            if cycle is None:
+                raise InputError(f"--net needs a target: a file, or one of {', '.join(SHAPES)}")
+            plan = plan_training(cycle, **discrete, **learning)
+            from oscdesign.training.discrete.train import train
+
+            result = train(plan, polish, tol, seed, progress)
+        elif cycle is not None and forced is None and shape is None:
+            if teaching or learning or not polish:
+                option = _first(teaching | learning | {"no_polish": True})
+                remedy = "the target" if option in ("--phases", "--amplitude") else "add --forced"
                 raise InputError(
-                    f"--{option} is for teacher forcing, but a target alone is designed directly: "
-                    f"drop --{option}, or {other}"
+                    f"{option} is for teacher forcing, but a target alone is designed directly: "
+                    f"drop {option}, or {remedy}"
                 )
             result = design(cycle, tol, neurons, seed, progress)
         else:
-            lesson = plan_lesson(cycle, neurons=neurons, period=period, **teaching)
+            lesson = plan_lesson(cycle, neurons=neurons, period=period, **teaching, **learning)
             from oscdesign.training.forcing import teach  # JAX takes longer than a direct design
 
             result = teach(lesson, polish, tol, seed, progress)
 
-    options = _given(dt=dt, columns=columns, period=period, neurons=neurons, tol=tol) | teaching
+    options = _given(dt=dt, columns=columns, period=period, neurons=neurons, tol=tol)
+    options |= teaching | learning | discrete
     made = {
         "oscdesign": VERSION,
         "source": Path(target).name if isinstance(target, str | os.PathLike) else None,
@@ -134,6 +181,11 @@ def _given(**options: object) -> dict[str, Any]:
         for name, value in options.items()
         if value is not None
     }
+
+
+def _first(options: dict[str, Any]) -> str:
+    """The first of these options, as the command line spells it."""
+    return "--" + next(iter(options)).replace("_", "-")
 
 
 def _read(

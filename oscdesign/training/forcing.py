@@ -12,13 +12,19 @@ from oscdesign.models.readout import Readout
 from oscdesign.targets.shapes import sinusoids
 from oscdesign.training import ellipse, free_fit
 from oscdesign.training.collocation import Collocation
-from oscdesign.training.judge import best_of, judge, require, require_error, require_period, retimed
+from oscdesign.training.judge import (
+    best_of,
+    judge,
+    require_error,
+    require_p_ss,
+    require_period,
+    retimed,
+)
 from oscdesign.training.lesson import Lesson
 from oscdesign.training.online import Learned, first_state, train
 from oscdesign.training.result import FitResult
 from oscdesign.values import Array, Progress, numbered
 
-EXCELLENT = 95.0  # P_ss, in the words of Hagner et al.
 _ATTEMPTS = 6
 _FILE_AIM = 0.03  # the error that a polish on a file works towards: P_ss 99
 # The most cycles, and the stillness that ends learning. A polish needs only a fair start.
@@ -127,10 +133,7 @@ def _polished_on_file(
         if found.error > max(closest, 2.5 * aim):
             continue
         net = retimed(found.orbit.to_net(target.period), target.period)
-        result = require_period(require_error(_judged(lesson, net, learned, progress), tol))
-        if result.cycle and tol is None:
-            miss = f"its P_ss is {result.p_ss:.1f}, under {EXCELLENT:g}"
-            result = require(result, result.p_ss >= EXCELLENT, miss)
+        result = require_period(require_p_ss(_judged(lesson, net, learned, progress), tol))
         closest = min(closest, result.error or 1)
         yield result
 

@@ -6,30 +6,38 @@ from dataclasses import replace
 import numpy as np
 
 from oscdesign import fourier
+from oscdesign.analysis.invariant_curve import find_curve
 from oscdesign.analysis.limit_cycle import LimitCycle, NoCycle, find_cycle
 from oscdesign.analysis.performance import Performance, matching_outputs, performance, shape_error
 from oscdesign.analysis.robustness import kick_response, reach
 from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.discrete import DiscreteNet
 from oscdesign.targets.target import Target
 from oscdesign.training.result import FitResult, History
 
 PERIOD_TOLERANCE = 1e-3
+EXCELLENT = 95.0  # P_ss, in the words of Hagner et al.
 # A fit that passes with less than this is kept only if no other attempt does better.
 GOOD_REACH = 0.97
 _FIRM = 0.7  # a multiplier under this counts for more than a lower error
 
 
-def judge(net: ContinuousNet, target: Target, method: str, history: History) -> FitResult:
+def judge(
+    net: ContinuousNet | DiscreteNet, target: Target, method: str, history: History
+) -> FitResult:
     """Run the net free and measure it. The only miss found here is the lack of a stable cycle."""
     net = replace(net, target=target)
-    cycle = find_cycle(net, target.period)
+    if isinstance(net, DiscreteNet):
+        cycle: LimitCycle | NoCycle = find_curve(net, target.period)
+    else:
+        cycle = find_cycle(net, target.period)
     if isinstance(cycle, NoCycle):
         scores = Performance(0, 0) if cycle is NoCycle.STIFF else performance(net, target)
         return FitResult(net, target, method, history, scores, misses=(f"it {cycle.value}",))
     points = max(512, len(cycle.states))
     outputs = matching_outputs(net, target, fourier.resample(cycle.states, points))
     error, shift = shape_error(target, np.arange(points) / points, outputs)
-    cycle = _from_phase(net, cycle, -shift)
+    cycle = _from_phase(net, cycle, -float(shift))
     net = replace(net, x0=cycle.states[0], period=cycle.period)
     return FitResult(
         net,
@@ -38,7 +46,7 @@ def judge(net: ContinuousNet, target: Target, method: str, history: History) -> 
         history,
         performance(net, target),
         cycle,
-        error,
+        float(error),
         reach(net, cycle),
         kick_response(net, cycle, target),
     )
@@ -63,11 +71,19 @@ def require_error(result: FitResult, tol: float | None) -> FitResult:
     return require(result, result.error <= tol, miss)
 
 
-def require_period(result: FitResult) -> FitResult:
+def require_p_ss(result: FitResult, tol: float | None) -> FitResult:
+    """The paper's "excellent", or in its place a tolerance."""
+    if tol is not None or result.cycle is None:
+        return require_error(result, tol)
+    miss = f"its P_ss is {result.p_ss:.1f}, under {EXCELLENT:g}"
+    return require(result, result.p_ss >= EXCELLENT, miss)
+
+
+def require_period(result: FitResult, tolerance: float = PERIOD_TOLERANCE) -> FitResult:
     if result.period is None:
         return result
     off = result.period / result.target.period - 1
-    return require(result, abs(off) <= PERIOD_TOLERANCE, f"its period is off by {off:+.2%}")
+    return require(result, abs(off) <= tolerance, f"its period is off by {off:+.2%}")
 
 
 def best_of(attempts: Iterable[FitResult], at_least: int = 1) -> FitResult:
@@ -86,8 +102,10 @@ def best_of(attempts: Iterable[FitResult], at_least: int = 1) -> FitResult:
     return max(tried, key=rank)
 
 
-def _from_phase(net: ContinuousNet, cycle: LimitCycle, phase: float) -> LimitCycle:
+def _from_phase(net: ContinuousNet | DiscreteNet, cycle: LimitCycle, phase: float) -> LimitCycle:
     """The same cycle, with its states starting `phase` cycles later."""
+    if isinstance(net, DiscreteNet):  # it cannot take part of a step
+        return replace(cycle, states=fourier.resample(cycle.states, len(cycle.states), phase))
     whole, part = divmod(phase % 1 * len(cycle.states), 1)
     states = net.advance(np.roll(cycle.states, -int(whole), axis=0), part * cycle.dt)
     return replace(cycle, states=states)

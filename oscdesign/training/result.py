@@ -7,6 +7,7 @@ from oscdesign.analysis.limit_cycle import LimitCycle
 from oscdesign.analysis.performance import Performance
 from oscdesign.files.disk import PathLike
 from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.discrete import DiscreteNet
 from oscdesign.targets.target import Target
 from oscdesign.values import Array
 
@@ -20,6 +21,8 @@ class History:
 
     Teacher forcing counts `time` in cycles of the target and keeps `weights`, shaped
     (times, n, n). Direct design counts steps and keeps the number of `neurons` at each.
+    A discrete net counts cycles, and has its free run's `p_ss` at each. `kept` is the cycle whose
+    checkpoint became the net, unless the final weights did.
     """
 
     time: Array
@@ -27,13 +30,15 @@ class History:
     weights: Array | None = None
     shape_cost: Array | None = None  # E_h, for hybrid forcing
     neurons: Array | None = None
+    p_ss: Array | None = None
+    kept: int | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FitResult:
     """A net and what its free run measured. Figures of the cycle are None if there is none."""
 
-    model: ContinuousNet
+    model: ContinuousNet | DiscreteNet
     target: Target
     method: str
     history: History
@@ -54,7 +59,7 @@ class FitResult:
 
     @property
     def neurons(self) -> int:
-        return self.model.size
+        return self.model.neurons
 
     @property
     def free(self) -> tuple[int, ...]:

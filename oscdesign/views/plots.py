@@ -11,6 +11,8 @@ from matplotlib.ticker import LogFormatter
 from oscdesign.analysis.performance import LOOPS, matching_outputs
 from oscdesign.errors import SolveError
 from oscdesign.files.disk import PathLike, replacing
+from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.discrete import DiscreteNet
 from oscdesign.models.interface import RUNAWAY, run
 from oscdesign.training.result import FitResult
 from oscdesign.values import Array
@@ -47,6 +49,8 @@ def fit_figure(result: FitResult) -> Figure:
     plots = [plot_portrait, plot_learning]
     if result.history.weights is not None:
         plots.append(plot_weights)
+    if result.history.p_ss is not None:
+        plots.append(plot_checkpoints)
     for plot, axes in zip(plots, bottom.subplots(1, len(plots)), strict=True):
         plot(axes, result)
     return figure
@@ -81,11 +85,12 @@ def plot_channels(panels: Sequence[Axes], result: FitResult) -> Sequence[Axes]:
 def plot_portrait(axes: Axes, result: FitResult) -> Axes:
     """The first two outputs against each other, or the only one against its rate of change."""
     net, target = result.model, result.target
+    dt = net.dt if isinstance(net, DiscreteNet) else 1e-6 * target.period
 
     def plane(states: Array) -> Array:
         outputs = net.outputs(states)
         if len(net.channels) == 1:
-            outputs = np.c_[outputs, net.velocity(states) @ net.readout.matrix.T]
+            outputs = np.c_[outputs, (net.outputs(net.advance(states, dt)) - outputs) / dt]
         return outputs[:, :2].T
 
     labels = (*net.channels, f"rate of {net.channels[0]}")[:2]
@@ -143,6 +148,7 @@ def plot_weights(axes: Axes, result: FitResult) -> Axes:
     """Each weight during teacher forcing. Dots mark the final net, after any polish."""
     time, weights = result.history.time, result.history.weights
     assert weights is not None, "only teacher forcing keeps the weights' history"
+    assert isinstance(result.model, ContinuousNet)
     small = result.neurons == 2
     for k, (i, j) in enumerate(np.ndindex(result.model.W.shape)):
         color = (BLUE, ORANGE, GREEN, RED)[k % 4]
@@ -156,6 +162,20 @@ def plot_weights(axes: Axes, result: FitResult) -> Axes:
     return axes
 
 
+def plot_checkpoints(axes: Axes, result: FitResult) -> Axes:
+    """P_ss of a discrete net's free run as it trained, which need not follow the training error."""
+    history = result.history
+    assert history.p_ss is not None, "only a discrete net is run free as it trains"
+    axes.plot(history.time, history.p_ss, color=BLUE, linewidth=1, label="in training")
+    if history.kept is not None:
+        kept = np.interp(history.kept, history.time, history.p_ss)
+        axes.plot(history.kept, kept, "o", color=ORANGE, label="checkpoint kept")
+    axes.axhline(result.p_ss, color=RED, linestyle="--", linewidth=1, label="final net")
+    axes.set(title="P_ss of the free run", xlabel="cycles", ylabel="P_ss", ylim=(-3, 103))
+    axes.legend(frameon=False, fontsize=8)
+    return axes
+
+
 def _loop(result: FitResult) -> Array:
     assert result.cycle is not None
     return np.vstack([result.cycle.states, result.cycle.states[:1]])
@@ -165,7 +185,7 @@ def _free_run(result: FitResult, start: Array) -> Array:
     """The states over ten periods, or as many as can be had."""
     net, period = result.model, result.target.period
     try:
-        dt = min(net.time_step(period), period / 128)
+        dt = net.dt if isinstance(net, DiscreteNet) else min(net.time_step(period), period / 128)
     except SolveError:
         return np.empty((0, net.size))
     states = np.vstack([start, run(net, start, dt, LOOPS * round(period / dt))])

@@ -4,6 +4,7 @@ import numpy as np
 
 from oscdesign import fourier
 from oscdesign.analysis.robustness import STARTS
+from oscdesign.models.discrete import DiscreteNet
 from oscdesign.training.result import FitResult
 
 
@@ -14,7 +15,8 @@ def summary(result: FitResult) -> str:
         lines = [f"Missed, by {result.method}: in a free run {'; '.join(result.misses)}."]
     lines += [f"  {label:<10}{text}" for label, text in _rows(result)]
     if result.passed and (result.reach or 0) < 0.9:
-        lines.append("The basin is small: start from the model's x0, or try more --neurons.")
+        more = "a larger --net" if isinstance(result.model, DiscreteNet) else "more --neurons"
+        lines.append(f"The basin is small: start from the model's x0, or try {more}.")
     return "\n".join([*lines, *result.remarks, *([] if result.passed else [result.advice])])
 
 
@@ -34,6 +36,8 @@ def _rows(result: FitResult) -> list[tuple[str, str]]:
         ("period", f"{result.period:.6g} (asked: {result.target.period:.6g})"),
         ("error", f"{100 * (result.error or 0):.3g}% RMS, in each channel's standard deviations"),
     ]
+    if isinstance(net := result.model, DiscreteNet):
+        rows.insert(2, ("step", f"{net.dt:.6g}, so {result.cycle.period / net.dt:.2f} in a period"))
     if result.on_sinusoids:
         first = fourier.harmonics(result.cycle.states)[1]
         # Phases are those of sines, as `--phases` gives them.
@@ -55,4 +59,7 @@ def _rows(result: FitResult) -> list[tuple[str, str]]:
 
 
 def _numbered(neurons: tuple[int, ...]) -> str:
-    return ", ".join(str(i + 1) for i in neurons) or "none"
+    """From 1, with long stretches as ranges."""
+    stretches = np.split(np.add(neurons, 1), np.flatnonzero(np.diff(neurons) != 1) + 1)
+    parts = (f"{s[0]}-{s[-1]}" if len(s) > 3 else ", ".join(map(str, s)) for s in stretches)
+    return ", ".join(parts) or "none"

@@ -1,0 +1,42 @@
+"""A discrete net's run, sampled at any times."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from oscdesign.errors import SolveError
+from oscdesign.models.discrete import DiscreteNet
+from oscdesign.models.interface import RUNAWAY, run
+from oscdesign.values import Array
+
+_BLOCK = 2048  # steps taken at once, and the most rows in a piece
+_WORTH_COMPILING = 100_000  # steps; NumPy takes fewer in less time than JAX needs to start
+
+
+def sampled_steps(net: DiscreteNet, x: Array, dt: float, rows: int) -> Iterator[Array]:
+    """The states at t = 0, dt, 2 dt, …, in pieces. Between steps they lie on straight lines."""
+    stride = dt / net.dt
+    if abs(stride - round(stride)) < 1e-9 * stride:
+        stride = round(stride)
+    total = int(np.ceil((rows - 1) * stride))
+    first, done, long = 0, 0, total > _WORTH_COMPILING
+    while done < rows:
+        count = min(_BLOCK, total - first)
+        later = _compiled_block(net, x)[:count] if long else run(net, x, net.dt, count)
+        if not np.abs(later).max() < RUNAWAY:
+            raise SolveError("the run diverges, so there are no numbers to return")
+        states = np.vstack([x, later])
+        end = rows if first + count == total else min(rows, int((first + count) / stride) + 1)
+        for row in range(done, end, _BLOCK):
+            place = np.arange(row, min(row + _BLOCK, end)) * stride - first
+            before = np.clip(place.astype(int), 0, count - 1)
+            part = (place - before)[:, None]
+            yield (1 - part) * states[before] + part * states[before + 1]
+        x, first, done = states[-1], first + count, end
+
+
+def _compiled_block(net: DiscreteNet, x: Array) -> Array:
+    from oscdesign.runtime.compiled_map import free_runs
+
+    weights = np.concatenate([matrix.ravel() for matrix in net.matrices])
+    return free_runs(net.architecture, weights[None], x[None, None], 0, _BLOCK)[0][0, 0]

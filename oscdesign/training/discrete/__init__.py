@@ -1,0 +1,1 @@
+"""Discrete-time nets, trained through real-time recurrent learning (RTRL)."""
