@@ -10,35 +10,12 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from statistics import median
 
 import numpy as np
-from common import CYCLES, ROOT, heading, require_cycles, row
+from common import CYCLES, PROGRAM, REPEATS, ROOT, heading, process, require_cycles, row
 
 import oscdesign
-
-PROGRAM = Path(sys.executable).with_name("oscdesign")
-REPEATS = 3
-
-
-def process(*line: object, **environment: str) -> tuple[float, float]:
-    """The median seconds and the peak megabytes of a command."""
-    seconds, megabytes = [], []
-    for _ in range(REPEATS):
-        began = time.perf_counter()
-        child = subprocess.Popen(
-            list(map(str, line)),
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | environment,
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            raise SystemExit(f"failed: {line}")
-        seconds.append(time.perf_counter() - began)
-        megabytes.append(usage.ru_maxrss / 1024)
-    return median(seconds), max(megabytes)
 
 
 def call(function: Callable[[], object]) -> float:

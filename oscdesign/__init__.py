@@ -7,6 +7,7 @@ from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet, Layer
 from oscdesign.models.readout import Readout
 from oscdesign.models.squash import Squash
+from oscdesign.papers.reproduction import reproduce
 from oscdesign.runtime.simulation import Run, simulate
 from oscdesign.targets.target import Target
 from oscdesign.training.fit import fit
@@ -30,5 +31,6 @@ __all__ = [
     "fit",
     "load",
     "performance",
+    "reproduce",
     "simulate",
 ]

@@ -93,6 +93,20 @@ def test_plot_with_or_without_a_file(line, picture):
     assert Path(picture).read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_discrete_net_is_fitted_and_simulated():
+    report = json.loads(run("fit circle --net 2R --plain --period 2 --json").stdout)
+    assert (report["method"], report["forced"], report["passed"]) == ("GEKF on 2R", [1, 2], True)
+    t, x, _ = np.loadtxt(run("simulate circle.json").stdout.splitlines()[1:], delimiter=",").T
+    assert t[1] == 0.02
+    assert abs(x - np.cos(2 * np.pi * t / report["period"])).max() < 0.03
+
+
+def test_training_that_diverges_saves_nothing():
+    result = run("fit circle --net 2RL --trainer gd --rate 50 --plain -o net.json")
+    assert (result.exit_code, list(Path().glob("*.json"))) == (1, [])
+    assert "diverged" in result.stderr
+
+
 def test_a_failed_simulation_writes_nothing():
     oscdesign.ContinuousNet([[-3]], squash=oscdesign.Squash("linear")).save("net.json")
     for option in ("", "-o run.csv"):
@@ -134,6 +148,22 @@ def test_a_failed_simulation_writes_nothing():
         ("fit gait.csv -o gait.csv", "would replace"),
         ("fit gait.csv -o nowhere/gait.json", "no folder nowhere"),
         ("fit gait.csv --plot fit.gif", "must end in"),
+        ("fit eight --net 8y2", "malformed"),
+        ("fit eight --net 8x2", "feeds nothing to its first layer"),
+        ("fit eight --net 0x2(1)", "empty layer"),
+        ("fit gait.csv --net 8x2(4)", "ends in a layer of 2, but the target has 3"),
+        ("fit eight --net 999999999R", "over the limit of 2,000"),
+        ("fit eight --net 1x2(200)", "over the limit of 256"),
+        ("fit eight --net 4R --trainer adam", "one of gd, cg, gekf, ndekf, meka"),
+        ("fit eight --net 4R --forcing 2", "from 0 to 1"),
+        ("fit eight --net 4R --forgetting 0.5", "from 0.9 to 1"),
+        ("fit eight --net 4R --steps 5", "from 20 to 2,000"),
+        ("fit eight --net 4R --trainer cg --rate 1", "drop it for cg"),
+        ("fit eight --net 4R --plain --restarts 4", "single run"),
+        ("fit eight --net 4R --neurons 4", "--neurons is for continuous nets"),
+        ("fit eight --trainer gekf", "add --net"),
+        ("fit --net 4R", "needs a target"),
+        ("reproduce smith", "hagner or jouffroy"),
         ("fit square", "no built-in target"),
         ("fit .", "directory"),
         ("simulate gait.csv", "gait.csv: it is damaged"),

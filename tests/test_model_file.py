@@ -11,9 +11,10 @@ TYPED = {"format": "oscdesign", "version": 1, "family": "continuous", "W": [[1, 
 TYPED["tau"] = [1, 2]
 
 
-def test_a_version_1_file_opens_whole(tmp_path):
-    """This file is never regenerated: it stands for the models that users have saved."""
-    path = Path(__file__).parent / "data/eight-v1.json"
+@pytest.mark.parametrize("name", ["eight-v1.json", "mixed-v1.json"])
+def test_a_version_1_file_opens_whole(tmp_path, name):
+    """These files are never regenerated: they stand for the models that users have saved."""
+    path = Path(__file__).parent / "data" / name
     model = load(path)
     assert performance(model, model.target).p_ss > 99.9
     model.save(tmp_path / "again.json")
@@ -70,6 +71,33 @@ def test_a_typed_file_gets_defaults_and_keeps_its_own_keys(tmp_path):
 )
 def test_a_damaged_file_is_refused(tmp_path, change, message):
     (tmp_path / "net.json").write_text(json.dumps(TYPED | change))
+    with pytest.raises(InputError, match=f"net.json: .*{message}"):
+        load(tmp_path / "net.json")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"dt": None}, 'lacks the key "dt"'),
+        ({"dt": 0}, "dt must be above 0"),
+        ({"delays": 1.5}, "delays must be a whole number"),
+        ({"delays": None, "delay": 1}, 'did you mean "delays"'),
+        ({"delays": 2}, "layer 1's W must be 1×2"),
+        ({"delays": 0}, "needs a recurrent layer"),
+        ({"layers": []}, "needs a recurrent layer"),
+        ({"layers": {}}, "list of layers"),
+        ({"layers": [{"W": [[1]]}]}, "layer 1: it must be an object with bias"),
+        ({"layers": [{"bias": [0]}]}, "needs W"),
+        ({"layers": [{"bias": [0], "R": [[1, 2]]}]}, "layer 1: R must be 1×1"),
+        ({"layers": [{"bias": [0], "W": [[1]], "activation": "relu"}]}, "tanh or linear"),
+        ({"delays": 0, "layers": [{"bias": [0], "W": [[1]], "R": [[1]]}]}, "no delays feed it"),
+        ({"x0": [1, 2]}, "x0 must be a list of 1"),
+    ],
+)
+def test_a_damaged_discrete_file_is_refused(tmp_path, change, message):
+    typed = {"format": "oscdesign", "version": 1, "family": "discrete", "dt": 1, "delays": 1}
+    typed["layers"] = [{"W": [[1]], "bias": [0]}]
+    (tmp_path / "net.json").write_text(json.dumps(typed | change))
     with pytest.raises(InputError, match=f"net.json: .*{message}"):
         load(tmp_path / "net.json")
 

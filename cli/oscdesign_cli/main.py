@@ -7,11 +7,13 @@ import typer
 
 from oscdesign_cli.fit import FitCommand, fit
 from oscdesign_cli.process import tune_process
+from oscdesign_cli.reproduce import reproduce
 from oscdesign_cli.simulate import simulate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command(cls=FitCommand)(fit)
 app.command()(simulate)
+app.command()(reproduce)
 
 
 def _print_version(asked: bool) -> None:

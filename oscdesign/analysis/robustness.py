@@ -16,18 +16,18 @@ _ARRIVED = 0.02  # RMS distance from the cycle, in standard deviations
 _CURVE_POINTS = 1024
 
 
-def reach(model: Model, cycle: LimitCycle, loops: int | None = None) -> float:
+def reach(model: Model, cycle: LimitCycle, loops: int | None = None, width: float = 2) -> float:
     """The share of random starts that arrive on the cycle within `loops` periods.
 
-    Starts are normal about the cycle's mean, twice as wide as the cycle in each neuron. By default
-    they get 40 periods, or for a weak cycle the time it takes to shrink an offset 10,000-fold.
+    Starts are normal about the cycle's mean, `width` times as wide as the cycle in each neuron. By
+    default they get 40 periods, or for a weak cycle the time that shrinks an offset 10,000-fold.
     """
     if loops is None:
         needed = np.log(1e-4) / np.log(max(cycle.floquet, 1e-9))
         loops = int(np.clip(needed, _MIN_LOOPS, _MAX_LOOPS))
     centre, spread = cycle.states.mean(axis=0), _spread(cycle)
     curve = (fourier.resample(cycle.states, _CURVE_POINTS) - centre) / spread
-    x = centre + 2 * spread * np.random.default_rng(1).normal(size=(STARTS, len(centre)))
+    x = centre + width * spread * np.random.default_rng(1).normal(size=(STARTS, len(centre)))
     arrived = 0
     for _ in range(loops):
         before = x

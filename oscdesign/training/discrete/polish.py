@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from jax import lax
 
+from oscdesign import fourier
 from oscdesign.analysis.performance import LOOPS, shape_error
 from oscdesign.jax_scope import double_on_cpu, jit_on_one_core
 from oscdesign.models.interface import RUNAWAY
@@ -96,13 +97,23 @@ class FreeRuns:
         net = replace(self.net, w=w, gain=np.exp(np.clip(log_gain, -20, 20)), offset=offset)
         return type(self)(self.plan, net, self.starts, self.period_weight)
 
+    @np.errstate(all="ignore")
     def normal_equations(self) -> tuple[Array, Array]:
         count = len(self.parameters)
         curvature, gradient = np.zeros((count, count)), np.zeros(count)
-        for run, miss in enumerate(self.miss):
-            jacobian, by_phase = self._derivatives(run)
-            curvature += jacobian.T @ jacobian / self.miss.size
-            gradient += miss.ravel() @ jacobian / self.miss.size
+        for run, start in enumerate(self.starts):
+            by_phase = []
+            for loop, jacobian in enumerate(self._jacobians(start, self.swing[run])):
+                swing, miss = self.swing[run, loop], self.miss[run, loop]
+                gradient += miss.ravel() @ jacobian / self.miss.size
+                # The best phase keeps the miss at right angles to the target's heading.
+                heading = 2 * np.pi * fourier.derivative(swing - miss)
+                stiffness = np.sum(heading**2 - miss * 2 * np.pi * fourier.derivative(heading))
+                by_phase.append(heading.ravel() @ jacobian / stiffness)
+                # So a slide along the cycle is no miss, and has no curvature.
+                slide = np.gradient(swing, 1 / len(swing), axis=0, edge_order=2)
+                jacobian -= np.outer(slide, by_phase[-1])
+                curvature += jacobian.T @ jacobian / self.miss.size
             if run == 0:
                 by_drift = self.period_weight * (by_phase[-1] - by_phase[-2])
                 curvature += np.outer(by_drift, by_drift)
@@ -112,18 +123,14 @@ class FreeRuns:
         # The ridge keeps the system solvable where the damping is lost in rounding.
         return curvature + 1e-14 * np.trace(curvature) * np.eye(count), gradient
 
-    def _derivatives(self, run: int) -> tuple[Array, Array]:
-        """Those of one run's misses, and of each of its loops' best phases."""
-        plan, swing = self.plan, self.swing[run].reshape(-1, self.plan.visible)
+    def _jacobians(self, start: Array, swing: Array) -> Array:
+        """The derivatives of one run's outputs, a matrix for each loop."""
+        plan, swing = self.plan, np.vstack(list(swing))
         rtrl, eye = Rtrl(plan.architecture, plan.visible, forcing=0.0), np.eye(plan.visible)
         with double_on_cpu():
-            H = np.asarray(_compiled(rtrl, self.net.w, self.starts[run], plan.steps))
+            H = np.asarray(_compiled(rtrl, self.net.w, start, plan.steps))
         parts = self.net.gain[:, None] * H, swing[..., None] * eye, np.tile(eye, (len(H), 1, 1))
-        jacobian = np.concatenate(parts, axis=2).reshape(_FITTED, -1, len(self.parameters))
-        # The best phase follows any change, so a slide along the cycle is no miss.
-        slide = np.gradient(swing, 1 / plan.steps, axis=0, edge_order=2).reshape(_FITTED, -1, 1)
-        by_phase = slide.mT @ jacobian / (slide.mT @ slide + 1e-300)
-        return np.vstack(jacobian - slide * by_phase), by_phase[:, 0]
+        return np.concatenate(parts, axis=2).reshape(_FITTED, -1, len(self.parameters))
 
 
 def _sensitivities(rtrl: Rtrl, w: Any, x: Any, steps: int) -> Any:

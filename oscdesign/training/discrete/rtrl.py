@@ -7,7 +7,6 @@ moves the visible outputs that share of the way to the target, and scales their 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
 
 from oscdesign.models.architecture import Architecture
@@ -60,7 +59,7 @@ class Rtrl:
 
     def force(self, x: Any, teacher: Any) -> Any:
         spread = sum(
-            jnp.pad(teacher, (first, len(x) - first - self.visible))
+            x.__array_namespace__().pad(teacher, (first, len(x) - first - self.visible))
             for first in self.architecture.newest
         )
         return (1 - self._share) * x + self._share * spread

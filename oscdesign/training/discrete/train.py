@@ -65,9 +65,12 @@ class _Training:
                     self.plan, candidate, 0.9 * (self.tol or _AIM), rng, self.progress
                 )
             results.append(self.judged(candidate, self.log.history(run, checkpoint.cycles)))
-            patience -= any(result.passed and self.polished for result in results)
-            if patience < 0 or self.good(results[-1]):
-                return results[-1] if patience >= 0 else max(results, key=_rank)
+            if self.good(results[-1]):
+                return results[-1]
+            # Without a polish any stable cycle passes, so a pass says little.
+            patience -= self.polished and any(result.passed for result in results)
+            if patience < 0:
+                break
         return max(results, key=_rank)
 
     def promising(self) -> Iterator[tuple[int, Checkpoint]]:
