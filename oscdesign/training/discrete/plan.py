@@ -56,6 +56,21 @@ class Plan:
         return int(self.target.moving.sum())
 
     @property
+    def forced(self) -> bool:
+        """Whether the teacher reaches the state. In `4Rx2` the outputs feed nothing."""
+        return bool(self.forcing and self.architecture.newest)
+
+    @property
+    def pacemaker(self) -> int | None:
+        """The first layer with two hidden recurrent units, which restarts may set turning."""
+        layers = self.architecture.layers
+        for k, layer in enumerate(() if self.plain else layers):
+            hidden = layer.units - (self.visible if k == len(layers) - 1 else 0)
+            if layer.recurrent and not layer.linear and hidden >= 2:
+                return k
+        return None
+
+    @property
     def pace(self) -> int:
         return TRAINERS[self.trainer].pace
 

@@ -15,6 +15,7 @@ from oscdesign.training.discrete import gradient, kalman
 from oscdesign.training.discrete.candidate import Candidate, halves
 from oscdesign.training.discrete.plan import Plan
 from oscdesign.training.discrete.rtrl import Learner, Rtrl
+from oscdesign.training.discrete.starts import Start, start
 from oscdesign.values import Array
 
 _CYCLES: dict[str, Callable[..., Any]] = {
@@ -25,13 +26,6 @@ _CYCLES: dict[str, Callable[..., Any]] = {
     "meka": partial(kalman.kalman_cycle, shared=False),
 }
 _GROUP = 8  # runs; more no longer fit in the processor's cache
-_FIRST_WEIGHTS = 0.1
-# The level is the amplitude that a sine has inside the net, where tanh cannot reach 1.
-PAPER_LEVEL, PAPER_PROCESS_NOISE = 0.2, 1e-4
-# No one setting suits every net and target, so the restarts spread over these ranges.
-_LEVELS, _PROCESS_NOISES = (0.2, 0.5), (1e-4, 3e-3)
-_NOISES, _TAPPED_NOISES = (0.005, 0.05), (0.002, 0.012)
-_HIGHEST_PEAK = 1.6  # in levels
 _DIVERGED = 3.0  # a training error of this many standard deviations
 
 
@@ -70,17 +64,16 @@ def checkpoints(plan: Plan, seed: int, limit: int) -> Iterator[list[Checkpoint]]
 class Group:
     def __init__(self, plan: Plan, seed: int, runs: range) -> None:
         self.plan, self.cycles = plan, 0
-        self.rtrl = Rtrl(plan.architecture, plan.visible, plan.forcing)
+        # Where no teacher reaches the state, the pacemaker must keep time in its place.
+        held = None if plan.forced else plan.pacemaker
+        self.rtrl = Rtrl(plan.architecture, plan.visible, plan.forcing, held)
         self.rng = np.random.default_rng([seed, runs[0], 1])
-        levels, noises, process_noises = np.array([_settings(plan, run) for run in runs]).T
-        shape = plan.target.standardised.at(plan.phase)
-        deviation = 1 / np.maximum(np.sqrt(2), np.abs(shape).max(axis=0) / _HIGHEST_PEAK)
-        self.gain = 1 / np.outer(levels, deviation)
-        self.wanted = shape / self.gain[:, None]
-        self.noise = (levels * noises)[:, None, None]
+        starts = [start(plan, seed, run) for run in runs]
+        self.gain = np.array([each.gain for each in starts])
+        self.wanted = np.array([each.wanted for each in starts])
+        self.noise = np.array([[[each.settings.level * each.settings.noise]] for each in starts])
         learners = [
-            self._first_learner(np.random.default_rng([seed, run]), wanted, process_noise)
-            for run, wanted, process_noise in zip(runs, self.wanted, process_noises, strict=True)
+            Learner(each.w, self.rtrl.begin(each.x), _memory(plan, each)) for each in starts
         ]
         self.learners = jax.tree.map(lambda *parts: np.stack(parts), *learners)
 
@@ -110,40 +103,14 @@ class Group:
             for run in zip(candidates, errors, halves(self.plan, candidates), strict=True)
         ]
 
-    def _first_learner(self, rng: np.random.Generator, wanted: Array, noise: float) -> Learner:
-        plan, wiring = self.plan, self.plan.architecture
-        # The visible units and their taps start on the target, and the hidden ones at 0.
-        x, width = np.zeros(wiring.size), wiring.layers[-1].units
-        taps = x[wiring.size - wiring.taps :].reshape(-1, width)
-        taps[:, : plan.visible] = wanted[-1 - np.arange(wiring.delays) % plan.steps]
-        for first in wiring.newest:
-            x[first : first + plan.visible] = wanted[-1]
-        memory: Any
-        if plan.trainer == "gd":
-            memory = gradient.descent_rates(wiring, plan.rate, plan.recurrent_rate)
-        elif plan.trainer == "cg":
-            memory = gradient.first_search(wiring)
-        else:
-            memory = kalman.first_filter(wiring, plan.trainer, noise, plan.forgetting, plan.rate)
-        w = rng.uniform(-_FIRST_WEIGHTS, _FIRST_WEIGHTS, wiring.weights)
-        return Learner(w, self.rtrl.begin(x), memory)
 
-
-def _settings(plan: Plan, run: int) -> tuple[float, float, float]:
-    """A run's level, noise on the forced values, and process noise."""
-    level, noise, process_noise = PAPER_LEVEL, 0.0, PAPER_PROCESS_NOISE
-    if not plan.plain:
-        ranges = np.array([_LEVELS, _TAPPED_NOISES if plan.tapped else _NOISES, _PROCESS_NOISES])
-        # Steps of these irrational lengths fill a cube evenly, however few are taken.
-        place = (0.25 + run / 1.220744 ** np.arange(1, 4)) % 1
-        level, noise, process_noise = ranges[:, 0] * (ranges[:, 1] / ranges[:, 0]) ** place
-        if plan.trainer == "cg":  # its directions are conjugate only while the cost stays the same
-            noise = 0.0
-    return (
-        level,
-        noise if plan.noise is None else plan.noise,
-        process_noise if plan.process_noise is None else plan.process_noise,
-    )
+def _memory(plan: Plan, start: Start) -> Any:
+    wiring, process_noise = plan.architecture, start.settings.process_noise
+    if plan.trainer == "gd":
+        return gradient.descent_rates(wiring, plan.rate, plan.recurrent_rate)
+    if plan.trainer == "cg":
+        return gradient.first_search(wiring)
+    return kalman.first_filter(wiring, plan.trainer, process_noise, plan.forgetting, plan.rate)
 
 
 def _cycle(trainer: str, rtrl: Rtrl, learners: Learner, wanted: Any, teacher: Any) -> Any:

@@ -33,6 +33,7 @@ class Rtrl:
     architecture: Architecture
     visible: int
     forcing: float
+    held: int | None = None  # a layer whose last two units do not learn
 
     def begin(self, x: Any) -> Trace:
         """A start that does not depend on the weights."""
@@ -80,4 +81,6 @@ class Rtrl:
         unit, source = (np.zeros((count, wiring.weights)) for count in columns.shape)
         np.put_along_axis(unit, columns, 1, axis=1)
         np.put_along_axis(source, columns.T, 1, axis=1)
+        if k == self.held:
+            unit[-2:] = 0
         return unit * (inputs @ source[:-1] + source[-1])

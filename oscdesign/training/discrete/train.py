@@ -35,7 +35,7 @@ def train(
     else:
         advice = "Try a larger --net, more --restarts or --cycles, or leave --net out."
     first = plan.architecture.neurons - plan.architecture.layers[-1].units
-    forced = tuple(range(first, first + plan.visible)) if plan.forcing else ()
+    forced = tuple(range(first, first + plan.visible)) if plan.forced else ()
     return replace(result, forced=forced, advice=advice, remarks=tuple(job.remarks))
 
 
