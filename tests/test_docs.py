@@ -37,9 +37,11 @@ def test_the_python_page():
     assert names["knee"].max() == pytest.approx(61, abs=1)
 
 
-def test_the_typed_model():
-    Path("net.json").write_text(found_in("docs/model-file.md", r"```json\n(.*?)```")[0])
-    assert oscdesign.load("net.json").size == 2
+def test_the_typed_models_oscillate():
+    for text in found_in("docs/model-file.md", r"```json\n(.*?)```"):
+        Path("net.json").write_text(text)
+        late = oscdesign.simulate(oscdesign.load("net.json")).outputs[-100:]
+        assert late.min() < -0.2 and late.max() > 0.2
 
 
 def test_the_disturbed_learning_example(capsys):

@@ -10,9 +10,9 @@ from oscdesign.values import Progress
 
 FAIR = 80.0  # a run is a success when both halves of P_ss reach this
 _LIMIT = 300  # times the trainer's pace
-# A run has settled when, over the last half of training, P_ss has kept within ±2 (the paper's
-# band) and risen by under 0.1, and the training error has fallen by under a tenth.
-_BAND, _RISE, _FALL = 4.0, 0.1, 0.9
+# A run has settled when, over five looks in a row, P_ss has kept within ±2 (the paper's band) and
+# risen by under 0.1, and the training error has fallen by under a tenth.
+_LOOKS, _BAND, _RISE, _FALL = 5, 4.0, 0.1, 0.9
 
 
 def single_runs(
@@ -40,7 +40,6 @@ def default_limit(plan: Plan) -> int:
 
 def _settled(history: History) -> bool:
     assert history.p_ss is not None
-    late = history.time >= history.time[-1] / 2
-    error, p_ss = history.error[late], history.p_ss[late]
+    error, p_ss = history.error[-_LOOKS:], history.p_ss[-_LOOKS:]
     steady = np.ptp(p_ss) <= _BAND and p_ss[-1] - p_ss[0] < _RISE
-    return bool(len(error) >= 3 and steady and error[-1] > _FALL * error[0])
+    return bool(len(error) == _LOOKS and steady and error[-1] > _FALL * error[0])
