@@ -1,5 +1,8 @@
 """Design small recurrent networks whose stable limit cycle is a given rhythm."""
 
+from oscdesign.analysis.analyze import Analysis, analyze
+from oscdesign.analysis.attractor import Attractor
+from oscdesign.analysis.basins import Basins, scan_basins
 from oscdesign.analysis.performance import Performance, performance
 from oscdesign.errors import InputError, SolveError
 from oscdesign.files.model_file import load
@@ -15,6 +18,9 @@ from oscdesign.training.result import FitResult, History
 from oscdesign.version import VERSION as __version__
 
 __all__ = [
+    "Analysis",
+    "Attractor",
+    "Basins",
     "ContinuousNet",
     "DiscreteNet",
     "FitResult",
@@ -28,9 +34,11 @@ __all__ = [
     "Squash",
     "Target",
     "__version__",
+    "analyze",
     "fit",
     "load",
     "performance",
     "reproduce",
+    "scan_basins",
     "simulate",
 ]

@@ -2,6 +2,9 @@
 
 import numpy as np
 from scipy.integrate import solve_ivp
+from scipy.optimize import linear_sum_assignment
+from scipy.signal import resample
+from scipy.spatial import cKDTree
 
 
 def field(net, external=0):
@@ -49,3 +52,38 @@ def gait(seed, channels=3, rows=100):
     angle = 2 * np.pi * np.arange(rows)[:, None] / rows
     waves = np.sin(k * angle + rng.uniform(0, 7, (5, 1, channels))) / k**2
     return waves.sum(axis=0) * 10 ** rng.uniform(-2, 2, channels) + rng.normal(size=channels)
+
+
+def basin_labels(net, starts, attractors, dt=0.05, rounds=40):
+    """By fine RK4 steps in double precision, until a start is within 0.01 of an attractor."""
+    owners = np.concatenate(
+        [[k] * (4096 if len(a.states) > 1 else 1) for k, a in enumerate(attractors)]
+    )
+    tree = cKDTree(
+        np.vstack([resample(a.states, 4096) if len(a.states) > 1 else a.states for a in attractors])
+    )
+    labels, left, x = np.full(len(starts), -1), np.arange(len(starts)), starts.astype(float)
+
+    def f(x):
+        return (net.bias - x - np.tanh(x) @ net.W.T) / net.tau
+
+    for k in range(rounds):
+        for _ in range(200 + 40 * k):
+            k1 = f(x)
+            k2 = f(x + dt / 2 * k1)
+            k3 = f(x + dt / 2 * k2)
+            x = x + dt / 6 * (k1 + 2 * k2 + 2 * k3 + f(x + dt * k3))
+        distance, nearest = tree.query(x, distance_upper_bound=0.01)
+        near = distance < 0.01
+        labels[left[near]] = owners[nearest[near]]
+        left, x = left[~near], x[~near]
+        if not len(left):
+            break
+    return labels
+
+
+def agreement(labels, wanted):
+    """The share that agree, once each of our labels is paired with a different one of theirs."""
+    table = np.zeros((labels.max() + 1, wanted.max() + 1))
+    np.add.at(table, (labels[labels >= 0], wanted[labels >= 0]), 1)
+    return table[linear_sum_assignment(table, maximize=True)].sum() / len(wanted)

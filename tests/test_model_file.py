@@ -95,7 +95,7 @@ def test_a_damaged_file_is_refused(tmp_path, change, message):
     ],
 )
 def test_a_damaged_discrete_file_is_refused(tmp_path, change, message):
-    typed = {"format": "oscdesign", "version": 1, "family": "discrete", "dt": 1, "delays": 1}
+    typed = {"format": "oscdesign", "version": 1, "family": "discrete", "dt": 1, "delays": 1.0}
     typed["layers"] = [{"W": [[1]], "bias": [0]}]
     (tmp_path / "net.json").write_text(json.dumps(typed | change))
     with pytest.raises(InputError, match=f"net.json: .*{message}"):

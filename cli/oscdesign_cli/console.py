@@ -1,15 +1,19 @@
 """What every command shares: errors as exit statuses, progress, and checks on output paths."""
 
+import json
 import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import typer
 
 from oscdesign import InputError, SolveError
+from oscdesign.files.disk import unused
+from oscdesign_cli.options import BARE, PICTURES
 
 MISSED, BAD_INPUT = 1, 2
 _LOG_EVERY = 5.0  # seconds between progress lines where there is no terminal
@@ -48,6 +52,29 @@ def progress() -> Iterator[Callable[[str, float | None], None]]:
             shown = time.monotonic()
 
     yield log
+
+
+def report(found: str | dict[str, Any], **files: Path | None) -> None:
+    """Print a summary and the files written, or for --json one object that holds both."""
+    if isinstance(found, str):
+        print(found, *(f"Wrote {path}" for path in files.values() if path), sep="\n")
+    else:
+        print(json.dumps(found | {name: path and str(path) for name, path in files.items()}))
+
+
+def picture(plot: str | None, beside: Path, *others: str | Path | None) -> Path | None:
+    """The checked file for --plot. A bare one gets a new name beside another file."""
+    if plot is None:
+        return None
+    path = (
+        unused(beside.with_name(beside.name.removesuffix(".npz") + ".png"))
+        if plot == BARE
+        else Path(plot)
+    )
+    if path.suffix.lower() not in PICTURES:
+        raise InputError(f"--plot {plot} must end in {', '.join(PICTURES)}")
+    check_output("--plot", path, *others)
+    return path
 
 
 def check_output(option: str, path: Path, *others: str | Path | None) -> None:

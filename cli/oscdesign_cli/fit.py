@@ -5,28 +5,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
-PICTURES = (".png", ".svg", ".pdf")
-_BESIDE_MODEL = "\0"  # what a bare --plot stands for; no path can hold it
-
-
-class FitCommand(TyperCommand):
-    """Lets --plot stand alone or take a file, which Typer's options cannot do."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        following = [*args[1:], "-"]
-        bare = [
-            arg == "--plot" and (after.startswith("-") or not _could_be_picture(after))
-            for arg, after in zip(args, following, strict=False)
-        ]
-        args = [f"--plot={_BESIDE_MODEL}" if b else arg for arg, b in zip(args, bare, strict=True)]
-        return super().parse_args(ctx, args)
-
-
-def _could_be_picture(word: str) -> bool:
-    """Whether the word after --plot is its file, and not the target."""
-    return Path(word).suffix.lower() in (*PICTURES, ".jpg", ".jpeg", ".gif", ".tif", ".eps")
+from oscdesign_cli.options import BARE
 
 
 def _option(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
@@ -156,11 +136,7 @@ def fit(
     with console.exit_on_error():
         named = output or Path(f"{Path(target or '').stem or 'oscillator'}.json")
         console.check_output("-o", output or unused(named), target, shape)
-        picture = None if plot in (None, _BESIDE_MODEL) else Path(str(plot))
-        if picture:
-            if picture.suffix.lower() not in PICTURES:
-                raise oscdesign.InputError(f"--plot {plot} must end in {', '.join(PICTURES)}")
-            console.check_output("--plot", picture, target, shape, output)
+        picture = None if plot == BARE else console.picture(plot, named, target, shape, output)
         with console.progress() as progress:
             result = oscdesign.fit(
                 target,
@@ -168,9 +144,9 @@ def fit(
                 columns=parsing.selection("--columns", columns),
                 period=period,
                 neurons=neurons,
-                tol=parsing.tolerance(tol),
+                tol=parsing.share("--tol", tol),
                 seed=seed,
-                forced=parsing.neuron_list(forced),
+                forced=parsing.neuron_list("--forced", forced),
                 shape=shape,
                 phases=parsing.degrees(phases),
                 amplitude=parsing.number_list("--amplitude", amplitude),

@@ -18,13 +18,13 @@ def number_list(option: str, text: str | None) -> list[float] | None:
         raise InputError(f"{option} takes numbers separated by commas, not {text!r}") from None
 
 
-def tolerance(text: str | None) -> float | None:
+def share(option: str, text: str | None) -> float | None:
     if text is None:
         return None
     try:
         return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
-        raise InputError(f"--tol takes a value such as 0.01 or 1%, not {text!r}") from None
+        raise InputError(f"{option} takes a value such as 0.01 or 1%, not {text!r}") from None
 
 
 def selection(option: str, text: str | None) -> list[int | str] | None:
@@ -43,13 +43,36 @@ def selection(option: str, text: str | None) -> list[int | str] | None:
     return items
 
 
-def neuron_list(text: str | None) -> list[int] | None:
-    items = selection("--forced", text)
+def neuron_list(option: str, text: str | None) -> list[int] | None:
+    items = selection(option, text)
     if items is None:
         return None
     if any(isinstance(item, str) for item in items):
-        raise InputError(f"--forced takes neuron numbers from 1, such as 2 or 1,3, not {text!r}")
+        raise InputError(f"{option} takes neuron numbers from 1, such as 1,3, not {text!r}")
     return [int(item) for item in items]
+
+
+def ranges(text: str | None) -> list[list[float]] | None:
+    """`-3:3`, or several with commas between."""
+    if text is None:
+        return None
+    try:
+        return [[float(low), float(high)] for low, high in (p.split(":") for p in text.split(","))]
+    except ValueError:
+        raise InputError(f"--range takes low:high, as in -3:3 or -3:3,0:1, not {text!r}") from None
+
+
+def state(text: str | None, size: int) -> list[float] | None:
+    """Plain values, or named ones such as `3=0.5,x4=-1` with the rest 0."""
+    if text is None or "=" not in text:
+        return number_list("--at", text)
+    values = [0.0] * size
+    for item in text.split(","):
+        named = re.fullmatch(r"\s*x?([0-9]{1,9})\s*=(.+)", item)
+        if not named or not 1 <= int(named[1]) <= size:
+            raise InputError(f"--at names states from 1 to {size}, as in 3=0.5, not {item!r}")
+        [values[int(named[1]) - 1]] = number_list("--at", named[2]) or []
+    return values
 
 
 def degrees(text: str | None) -> list[float] | None:

@@ -6,14 +6,16 @@ from typing import Annotated
 
 import typer
 
+from oscdesign_cli.options import AsJson
+
 
 def reproduce(
     paper: Annotated[str | None, typer.Argument(help="hagner or jouffroy. Default: both.")] = None,
     quick: Annotated[
-        bool, typer.Option("--quick", help="Fewer cells and seeds: under a minute, not about ten.")
+        bool, typer.Option("--quick", help="Fewer cells and seeds: about 30 s, not 15 to 30 min.")
     ] = False,
     seed: Annotated[int, typer.Option(help="Sets the first weights of every run.")] = 0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Run the two papers' experiments, and print each result beside the published one."""
     import oscdesign

@@ -7,9 +7,11 @@ from typing import Annotated
 
 import typer
 
+from oscdesign_cli.options import Model
+
 
 def simulate(
-    model: Annotated[Path, typer.Argument(help="A model file.")],
+    model: Model,
     duration: Annotated[float | None, typer.Option(help="Default: ten periods.")] = None,
     dt: Annotated[
         float | None,

@@ -1,6 +1,7 @@
 """Where a map's free run ends. Its cycle is a closed curve, and seldom a whole number of steps."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from oscdesign.analysis.limit_cycle import (
     returns,
     unsettled,
 )
+from oscdesign.analysis.lyapunov import exponents
 from oscdesign.models.discrete import DiscreteNet
-from oscdesign.models.interface import run
+from oscdesign.models.interface import Tracer, run, trace
 from oscdesign.values import Array
 
 LOOPS = 200
@@ -21,23 +23,24 @@ _LOOK = 50  # loops; the last look must stay on one curve throughout
 _ON_CURVE = 0.003  # RMS distance from the curve, as a share of its extent
 _FEWEST_STEPS = 6  # in a lap; fewer do not outline a curve
 _LAPS, _ALIGNING = 30, 10  # for the exponents, and before them
+_PARTS = 4  # of a lap, so that a strong contraction is not lost in rounding
 
 
 @dataclass(frozen=True, eq=False)
 class InvariantCurve(LimitCycle):
-    """`states` are evenly spaced in phase. `multipliers` holds exp(λ · period) for the two largest
+    """`states` are evenly spaced in phase. `multipliers` holds exp(λ · period) for the largest
     Lyapunov exponents λ. The first belongs to the phase: it is 1, or less where the map locks to
     a whole number of steps.
     """
 
     @property
     def floquet(self) -> float:
-        return float(self.multipliers[1])
+        return float(self.multipliers[1]) if len(self.multipliers) > 1 else 0.0
 
     @property
-    def stable(self) -> bool:
+    def error(self) -> float:
         # The first cannot exceed 1 on a closed curve, so any excess measures the error.
-        return bool(self.floquet < 1 - 1e-3 - 2 * max(self.multipliers[0] - 1, 0))
+        return float(5e-4 + max(self.multipliers[0] - 1, 0))
 
 
 def find_curve(net: DiscreteNet, period_guess: float) -> InvariantCurve | NoCycle:
@@ -47,17 +50,24 @@ def find_curve(net: DiscreteNet, period_guess: float) -> InvariantCurve | NoCycl
         states = run(net, states[-1], net.dt, _LOOK * steps)
         if ending := has_stopped(states[-steps:]):
             return ending
+    curve = curve_through(net, partial(trace, net), states)
+    if curve is None:
+        return unsettled(states)
+    return curve if curve.stable else NoCycle.UNSETTLED
+
+
+def curve_through(net: DiscreteNet, tracer: Tracer, states: Array) -> InvariantCurve | None:
+    """The closed curve that all these states of a run are on, if there is one."""
     ago = returns(states[:-1], states[-1] - states[-3])
     # A curve may pass close to itself, so the nearest return is not always a whole lap.
     for count, rough in enumerate(ago[:3], 1):
-        laps = len(ago) // count
-        lap = ago[laps * count - 1] / round(ago[laps * count - 1] / rough)
+        longest = ago[len(ago) // count * count - 1]
+        lap = longest / round(longest / rough)
         if _FEWEST_STEPS <= lap < len(states) / 3 and (curve := _closed(states, lap)) is not None:
-            found = InvariantCurve(
-                curve, lap * net.dt, _multipliers(net, states[-1], lap, extent(curve))
-            )
-            return found if found.stable else NoCycle.UNSETTLED
-    return unsettled(states)
+            ends = lap * np.arange(1, _PARTS * (_ALIGNING + _LAPS) + 1) / _PARTS
+            rates = exponents(tracer, states[-1], net.dt, ends, _PARTS * _ALIGNING, extent(curve))
+            return InvariantCurve(curve, lap * net.dt, np.exp(rates * lap * net.dt))
+    return None
 
 
 def _closed(states: Array, lap: float) -> Array | None:
@@ -72,17 +82,3 @@ def _closed(states: Array, lap: float) -> Array | None:
     if np.sqrt(np.mean(distance**2)) > _ON_CURVE * extent(states):
         return None
     return spline(np.linspace(0, lap, round(lap), endpoint=False))
-
-
-def _multipliers(net: DiscreteNet, x: Array, lap: float, scale: float) -> Array:
-    """Benettin's method: carry two offsets along, and make them orthonormal after each lap."""
-    nudge, growth = 1e-6 * scale, []
-    basis = np.linalg.qr(np.random.default_rng(0).normal(size=(net.size, 2)))[0].T
-    for steps in np.diff(np.round(lap * np.arange(_ALIGNING + _LAPS + 1)).astype(int)):
-        ends = run(net, np.vstack([x, x + nudge * basis, x - nudge * basis]), net.dt, steps)[-1]
-        ahead, behind = np.split(ends[1:], 2)
-        orthonormal, stretch = np.linalg.qr((ahead - behind).T / (2 * nudge))
-        x, basis = ends[0], orthonormal.T
-        growth.append(np.log(np.abs(np.diag(stretch)) + 1e-300))
-    # A net with one state has no direction across its curve.
-    return np.sort(np.r_[np.exp(np.mean(growth[_ALIGNING:], axis=0)), 0])[::-1][:2]

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 
 import numpy as np
 
+from oscdesign import fourier
+from oscdesign.analysis.attractor import STABLE, verdict_on
 from oscdesign.errors import SolveError
 from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.interface import RUNAWAY, run
+from oscdesign.models.interface import RUNAWAY, Tracer, run, trace
 from oscdesign.values import Array
 
 # Ever longer looks at the run, in guessed periods.
@@ -34,6 +37,7 @@ class LimitCycle:
     states: Array
     period: float
     multipliers: Array
+    step_error: float = 0.0  # in `floquet`, where that has been measured
 
     @property
     def dt(self) -> float:
@@ -46,9 +50,17 @@ class LimitCycle:
         return float(np.abs(np.delete(self.multipliers, trivial)).max())
 
     @property
+    def error(self) -> float:
+        """The trivial multiplier is exactly 1, so its distance from 1 measures the error."""
+        return max(float(np.abs(self.multipliers - 1).min()), self.step_error)
+
+    @property
+    def verdict(self) -> str:
+        return verdict_on(self.floquet, 1, 1e-6 + 2 * self.error)
+
+    @property
     def stable(self) -> bool:
-        # The trivial multiplier is exactly 1, so its distance from 1 measures the error.
-        return bool(self.floquet < 1 - 1e-6 - 2 * np.abs(self.multipliers - 1).min())
+        return self.verdict == STABLE
 
 
 def find_cycle(net: ContinuousNet, period_guess: float) -> LimitCycle | NoCycle:
@@ -64,7 +76,7 @@ def find_cycle(net: ContinuousNet, period_guess: float) -> LimitCycle | NoCycle:
         if ending := has_stopped(states[-steps:]):
             return ending
         for lap in returns(states, net.velocity(x))[:1]:
-            cycle = _refine(net, x, lap * dt, 2 * int(np.ceil(lap / 2)))
+            cycle = refine(net, partial(trace, net), x, lap * dt, int(np.ceil(lap)))
             if cycle is not None and cycle.stable:
                 return cycle
         if 2 * len(states) > _MAX_LOOK:
@@ -91,27 +103,32 @@ def unsettled(states: Array) -> NoCycle:
     return NoCycle.FIXED_POINT if spirals_in else NoCycle.UNSETTLED
 
 
-def returns(states: Array, heading: Array) -> Array:
+def returns(states: Array, heading: Array, close: float = _CLOSE) -> Array:
     """How many steps ago the run passed its final state with this heading, the latest first."""
     offset = states[:-1] - states[-1]
     side = offset @ heading
     before = np.flatnonzero((side[:-1] < 0) & (side[1:] >= 0))
     part = side[before] / (side[before] - side[before + 1])
     crossing = offset[before] + part[:, None] * (offset[before + 1] - offset[before])
-    close = np.linalg.norm(crossing, axis=1) < _CLOSE * extent(states[len(states) // 2 :])
-    return len(offset) - (before + part)[close][::-1]
+    near = np.linalg.norm(crossing, axis=1) < close * extent(states[len(states) // 2 :])
+    return len(offset) - (before + part)[near][::-1]
 
 
-def _refine(net: ContinuousNet, near: Array, period: float, steps: int) -> LimitCycle | None:
+def refine(
+    net: ContinuousNet, tracer: Tracer, near: Array, period: float, steps: int
+) -> LimitCycle | None:
     """Solve flow(x, period) = x for a state close to `near`, if there is one."""
     size, x = net.size, near
     for _ in range(_NEWTON_STEPS):
-        states, monodromy = _lap_with_monodromy(net, x, period, steps)
+        states, monodromy = _lap_with_monodromy(tracer, x, period, steps)
         gap, width = states[-1] - x, extent(states)
+        if not np.abs(monodromy).max() < RUNAWAY:
+            return None
         if np.linalg.norm(gap) < 1e-9 * width:
-            # An offset that flips side on each lap can make two laps pass for one.
-            if np.linalg.norm(states[steps // 2 - 1] - x) < 1e-6 * width:
-                return _refine(net, x, period / 2, steps // 2)
+            # An offset that turns on each lap can make several laps pass for one.
+            sizes = np.linalg.norm(fourier.harmonics(states)[1:], axis=1)
+            if (laps := int(np.gcd.reduce(np.flatnonzero(sizes > 1e-5 * sizes.max()) + 1))) > 1:
+                return refine(net, tracer, x, period / laps, steps // laps + 1)
             return LimitCycle(states, period, np.linalg.eigvals(monodromy))
         # The last row pins the phase: the state may not slide along the cycle.
         system = np.block(
@@ -125,12 +142,10 @@ def _refine(net: ContinuousNet, near: Array, period: float, steps: int) -> Limit
     return None
 
 
-def _lap_with_monodromy(
-    net: ContinuousNet, x: Array, period: float, steps: int
-) -> tuple[Array, Array]:
+def _lap_with_monodromy(tracer: Tracer, x: Array, period: float, steps: int) -> tuple[Array, Array]:
     """One lap's states, and the derivative of its end by its start, from central differences."""
     nudge = 1e-5 * max(np.abs(x).max(), 1e-3)
-    nudges = nudge * np.eye(net.size)
-    states = run(net, np.vstack([x, x + nudges, x - nudges]), period / steps, steps)
-    ahead, behind = np.split(states[-1, 1:], 2)
-    return states[:, 0].copy(), (ahead - behind).T / (2 * nudge)
+    nudges = nudge * np.eye(len(x))
+    states, ends = tracer(np.vstack([x, x + nudges, x - nudges]), period / steps, steps)
+    ahead, behind = np.split(ends[1:], 2)
+    return states, (ahead - behind).T / (2 * nudge)

@@ -25,7 +25,7 @@ def reach(model: Model, cycle: LimitCycle, loops: int | None = None, width: floa
     if loops is None:
         needed = np.log(1e-4) / np.log(max(cycle.floquet, 1e-9))
         loops = int(np.clip(needed, _MIN_LOOPS, _MAX_LOOPS))
-    centre, spread = cycle.states.mean(axis=0), _spread(cycle)
+    centre, spread = cycle.states.mean(axis=0), spread_of(cycle.states)
     curve = (fourier.resample(cycle.states, _CURVE_POINTS) - centre) / spread
     x = centre + width * spread * np.random.default_rng(1).normal(size=(STARTS, len(centre)))
     arrived = 0
@@ -35,7 +35,7 @@ def reach(model: Model, cycle: LimitCycle, loops: int | None = None, width: floa
             # The odd step has each look catch a start at a new phase, not at one sharp corner.
             for _ in range(len(cycle.states) + 1):
                 x = model.advance(x, cycle.dt)
-            on_cycle = _distance((x - centre) / spread, curve) < _ARRIVED
+            on_cycle = nearest_on_curve((x - centre) / spread, curve)[0] < _ARRIVED
             # Starts that rest on a fixed point, or have diverged, need no more work.
             moving = np.abs((x - before) / spread).max(axis=1) > 1e-8
         x, arrived = x[moving & ~on_cycle], arrived + int(on_cycle.sum())
@@ -51,7 +51,7 @@ def kick_response(model: Model, cycle: LimitCycle, target: Target) -> float:
     """
     rng, steps = np.random.default_rng(2), len(cycle.states)
     x = rng.choice(cycle.states, KICKS)
-    x = x + 0.1 * _spread(cycle) * rng.normal(size=x.shape)
+    x = x + 0.1 * spread_of(cycle.states) * rng.normal(size=x.shape)
 
     def outputs(states: Array) -> Array:
         return target.standardise(matching_outputs(model, target, states))
@@ -60,21 +60,27 @@ def kick_response(model: Model, cycle: LimitCycle, target: Target) -> float:
     for step in range(steps):
         x = model.advance(x, cycle.dt)
         if step % (1 + steps // 64) == 0:
-            peak = np.maximum(peak, _distance(outputs(x), curve))
+            peak = np.maximum(peak, nearest_on_curve(outputs(x), curve)[0])
     return float(np.median(peak))
 
 
-def _spread(cycle: LimitCycle) -> Array:
-    """Each neuron's deviation on the cycle, with a floor for those that hardly move."""
-    deviation = cycle.states.std(axis=0)
+def spread_of(states: Array) -> Array:
+    """Each state's deviation on a cycle, with a floor for those that hardly move."""
+    deviation = states.std(axis=0)
     return np.maximum(deviation, 0.01 * deviation.max())
 
 
-def _distance(points: Array, curve: Array) -> Array:
-    """The RMS distance from each point to a closed curve, taken as straight near each sample."""
-    nearest = (np.sum(curve**2, axis=1) / 2 - points @ curve.T).argmin(axis=1)
+def nearest_on_curve(points: Array, curve: Array) -> tuple[Array, Array]:
+    """Each point's RMS distance to a closed curve, and the phase of the nearest place on it.
+
+    The curve is taken as straight near each sample.
+    """
+    halves, pieces = np.sum(curve**2, axis=1) / 2, 1 + len(points) * len(curve) // 2**20
+    nearest = np.concatenate(
+        [(halves - some @ curve.T).argmin(axis=1) for some in np.array_split(points, pieces)]
+    )
     offset = points - curve[nearest]
     chord = curve[(nearest + 1) % len(curve)] - curve[nearest - 1]
-    along = np.sum(offset * chord, axis=1) / (np.sum(chord**2, axis=1) + 1e-300)
-    across = offset - np.clip(along, -0.5, 0.5)[:, None] * chord
-    return np.sqrt(np.mean(across**2, axis=1))
+    along = np.clip(np.sum(offset * chord, axis=1) / (np.sum(chord**2, axis=1) + 1e-300), -0.5, 0.5)
+    across = offset - along[:, None] * chord
+    return np.sqrt(np.mean(across**2, axis=1)), (nearest + 2 * along) / len(curve)

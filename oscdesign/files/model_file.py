@@ -99,6 +99,8 @@ def _from_spec(spec: Any) -> ContinuousNet | DiscreteNet:
         target = _object(spec["target"], '"target"', ("samples", "period", "channels"))
         parts["target"] = Target(**target)
     if family == "discrete":
+        if isinstance(delays := parts.get("delays"), float) and delays.is_integer():
+            parts["delays"] = int(delays)  # JSON has one kind of number
         return DiscreteNet(_layers(parts.pop("layers")), **parts, notes=notes)
     return ContinuousNet(**parts, notes=notes)
 

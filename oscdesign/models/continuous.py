@@ -70,6 +70,8 @@ class ContinuousNet(Net):
     def velocity(self, x: Array) -> Array:
         return flow.velocity(x, self.W, self.tau, self.bias, self.squash)
 
+    drift = velocity
+
     def advance(self, x: Array, dt: float) -> Array:
         return flow.rk4_step(self.velocity, x, dt)
 

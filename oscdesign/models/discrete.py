@@ -141,6 +141,9 @@ class DiscreteNet(Net):
         later, _ = self.architecture.step(self.matrices, x.reshape(-1, self.size).T)
         return later.T.reshape(x.shape)
 
+    def drift(self, x: Array) -> Array:
+        return self.advance(x, self.dt) - x
+
     def outputs(self, x: Array) -> Array:
         """The outputs of the step that led to x."""
         y = self.architecture.latest_output(self.matrices, x.reshape(-1, self.size).T)

@@ -6,7 +6,7 @@ from typing import Any
 
 def leaky_velocity(x: Any, synaptic: Any, tau: Any, bias: Any) -> Any:
     """ẋ = (−x − synaptic + bias) / τ. In a free run `synaptic` is W s(x)."""
-    return (bias - x - synaptic) / tau
+    return (bias - x - synaptic) * (1 / tau)  # XLA would divide for every state
 
 
 def velocity(x: Any, W: Any, tau: Any, bias: Any, squash: Callable[[Any], Any]) -> Any:

@@ -1,5 +1,6 @@
 """What flows and maps have in common. P_ss and the basin checks use nothing else."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -44,3 +45,23 @@ def run(model: Model, x: Array, dt: float, steps: int) -> Array:
         for step in range(steps):
             states[step] = x = model.advance(x, dt)
     return states
+
+
+# Steps a batch of states, shaped (starts, size), by dt so many times. It returns the first
+# start's state after each step, and every start's last state.
+Tracer = Callable[[Array, float, int], tuple[Array, Array]]
+
+
+def trace(model: Model, x: Array, dt: float, steps: int) -> tuple[Array, Array]:
+    """With its model bound, the `Tracer` that needs only NumPy."""
+    states = np.empty((steps, x.shape[1]))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for step in range(steps):
+            x = model.advance(x, dt)
+            states[step] = x[0]
+    return states, x
+
+
+def jacobians(function: Callable[[Array], Array], x: Array) -> Array:
+    """The derivative at each state, shaped (..., size, size). A complex step makes it exact."""
+    return function(x[..., None, :] + 1e-30j * np.eye(x.shape[-1])).imag.mT * 1e30

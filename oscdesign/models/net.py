@@ -73,6 +73,10 @@ class Net(ABC):
     @abstractmethod
     def outputs(self, x: Array) -> Array: ...
 
+    @abstractmethod
+    def drift(self, x: Array) -> Array:
+        """Where the state is heading: a flow's velocity, or the change in a map's step."""
+
     @property
     def neurons(self) -> int:
         return self.size

@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from oscdesign.errors import InputError
-from oscdesign.files.cycle_table import to_target
-from oscdesign.files.disk import PathLike, blaming
+from oscdesign.files.disk import PathLike
 from oscdesign.files.matrix import read_matrix
-from oscdesign.files.table import array_table, read_table
+from oscdesign.files.target_file import read_target
 from oscdesign.targets.shapes import SHAPES
 from oscdesign.targets.target import Target
 from oscdesign.training.direct import MAX_NEURONS, design
@@ -132,7 +131,7 @@ def fit(
         forgetting=forgetting,
         recurrent_rate=recurrent_rate,
     )
-    cycle, remarks = _read(target, dt, columns, period)
+    cycle, remarks = read_target(target, dt, columns, period)
     if net is None and discrete:
         raise InputError(f"{_first(discrete)} is for a discrete net: drop it, or add --net 6R")
 
@@ -186,23 +185,3 @@ def _given(**options: object) -> dict[str, Any]:
 def _first(options: dict[str, Any]) -> str:
     """The first of these options, as the command line spells it."""
     return "--" + next(iter(options)).replace("_", "-")
-
-
-def _read(
-    source: PathLike | Target | ArrayLike | None,
-    dt: float | None,
-    columns: Sequence[int | str] | None,
-    period: float | None,
-) -> tuple[Target | None, list[str]]:
-    if isinstance(source, str) and source in SHAPES:
-        source = SHAPES[source]
-    if source is None or isinstance(source, Target):
-        if dt is not None or columns is not None:
-            raise InputError("--dt and --columns say how to read a file, but none was given")
-        return source and replace(source, period=period or source.period), []
-    if not isinstance(source, str | os.PathLike):
-        return to_target(array_table(source), dt, columns, period)
-    with blaming(source):
-        if not Path(source).exists():
-            raise InputError(f"no such file, and no built-in target ({', '.join(SHAPES)}) either")
-        return to_target(read_table(source), dt, columns, period)

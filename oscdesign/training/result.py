@@ -96,12 +96,10 @@ class FitResult:
 
     def plot(self, path: PathLike | None = None) -> "Figure":
         """Draw target against result, the phase portrait and the learning curve, and save them."""
-        from oscdesign.views.plots import fit_figure, save_figure
+        from oscdesign.views.plots import fit_figure
+        from oscdesign.views.style import saved
 
-        figure = fit_figure(self)
-        if path is not None:
-            save_figure(figure, path)
-        return figure
+        return saved(fit_figure(self), path)
 
     def __repr__(self) -> str:
         from oscdesign.views.summary import summary

@@ -1,7 +1,6 @@
 """Pictures of a fit. Each `plot_` function draws on the axes it is given, and returns them."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,15 +9,13 @@ from matplotlib.ticker import LogFormatter
 
 from oscdesign.analysis.performance import LOOPS, matching_outputs
 from oscdesign.errors import SolveError
-from oscdesign.files.disk import PathLike, replacing
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.models.interface import RUNAWAY, run
 from oscdesign.training.result import FitResult
 from oscdesign.values import Array
+from oscdesign.views.style import BLUE, GREEN, GREY, ORANGE, RED
 
-# From Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#BBBBBB"
 _MAX_CHANNELS = 48
 
 
@@ -54,11 +51,6 @@ def fit_figure(result: FitResult) -> Figure:
     for plot, axes in zip(plots, bottom.subplots(1, len(plots)), strict=True):
         plot(axes, result)
     return figure
-
-
-def save_figure(figure: Figure, path: PathLike) -> None:
-    with replacing(path) as draft:
-        figure.savefig(draft, format=Path(path).suffix[1:].lower() or "png", dpi=110)
 
 
 def plot_channels(panels: Sequence[Axes], result: FitResult) -> Sequence[Axes]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from oscdesign import fourier
+from oscdesign.analysis.performance import Performance
 from oscdesign.analysis.robustness import STARTS
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.training.result import FitResult
@@ -20,15 +21,18 @@ def summary(result: FitResult) -> str:
     return "\n".join([*lines, *result.remarks, *([] if result.passed else [result.advice])])
 
 
+def p_ss_text(halves: Performance) -> str:
+    return (
+        f"{halves.p_ss:.1f} ({halves.on_trajectory:.1f} from the trajectory, "
+        f"{halves.from_origin:.1f} from near the origin)"
+    )
+
+
 def _rows(result: FitResult) -> list[tuple[str, str]]:
     neurons = str(result.neurons)
     if result.forced:
         neurons += f" (forced: {_numbered(result.forced)}; free: {_numbered(result.free)})"
-    halves = result.performance
-    p_ss = (
-        f"{result.p_ss:.1f} ({halves.on_trajectory:.1f} from the trajectory, "
-        f"{halves.from_origin:.1f} from near the origin)"
-    )
+    p_ss = p_ss_text(result.performance)
     if result.cycle is None:
         return [("neurons", neurons), ("P_ss", p_ss)]
     rows = [

@@ -1,0 +1,47 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+PICTURES = (".png", ".svg", ".pdf")
+BARE = "\0"  # what a bare --plot stands for; no path can hold it
+
+Model = Annotated[Path, typer.Argument(help="A model file.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Seed = Annotated[int, typer.Option(help="Places the random starts.")]
+Bounds = Annotated[
+    str | None,
+    typer.Option(
+        "--range",
+        metavar="LOW:HIGH",
+        help="Of the starts: -3:3, or one for each axis, as in -3:3,0:1. Default: the model's own.",
+    ),
+]
+Plane = Annotated[
+    str | None, typer.Option(metavar="I,J", help="The two states to show, from 1. Default: 1,2.")
+]
+Plot = Annotated[
+    str | None,
+    typer.Option(metavar="[FILE]", help="Draw it, under a new name or in a .png, .svg or .pdf."),
+]
+
+
+class PlottingCommand(TyperCommand):
+    """Lets --plot stand alone or take a file, which Typer's options cannot do."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        following = [*args[1:], "-"]
+        bare = [
+            arg == "--plot" and (after.startswith("-") or not _could_be_picture(after))
+            for arg, after in zip(args, following, strict=False)
+        ]
+        args = [f"--plot={BARE}" if b else arg for arg, b in zip(args, bare, strict=True)]
+        return super().parse_args(ctx, args)
+
+
+def _could_be_picture(word: str) -> bool:
+    """Whether the word after --plot is its file, and not the command's argument."""
+    return Path(word).suffix.lower() in (*PICTURES, ".jpg", ".jpeg", ".gif", ".tif", ".eps")

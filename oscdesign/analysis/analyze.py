@@ -1,0 +1,214 @@
+"""Everything that can be said of a model's free run, with no hints."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oscdesign.analysis import phase
+from oscdesign.analysis.attractor import CYCLE, STABLE, UNCERTAIN, Attractor, verdict_on
+from oscdesign.analysis.basins import Basins, scan
+from oscdesign.analysis.performance import Performance, performance
+from oscdesign.analysis.region import Box, Grid, Scatter
+from oscdesign.errors import InputError, SolveError
+from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.discrete import DiscreteNet
+from oscdesign.models.interface import Tracer
+from oscdesign.targets.target import Target
+from oscdesign.values import Array, Progress, positive, silent
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+DEFAULT_STARTS = 4096
+
+
+class PhaseResponse(NamedTuple):
+    phase: Array  # (phases,), in cycles
+    advance: Array  # (phases, size), in cycles for a unit kick
+
+
+class Isochrons(NamedTuple):
+    """`phase[i, j]` is the asymptotic phase at (x[i], y[j]). The isochrons are its contours."""
+
+    x: Array
+    y: Array
+    phase: Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """`basins` holds the random starts behind the shares. `misses` says which checks failed."""
+
+    model: ContinuousNet | DiscreteNet
+    basins: Basins
+    performance: Performance | None
+    min_basin: float | None
+    max_floquet: float | None
+
+    @property
+    def attractors(self) -> tuple[Attractor, ...]:
+        return self.basins.attractors
+
+    @property
+    def shares(self) -> Array:
+        return self.basins.shares
+
+    @property
+    def unstable_points(self) -> list[Attractor]:
+        """With those of uncertain stability. Beyond two states, some may be missing."""
+        points = self.basins.scanner.survey.atlas.equilibria
+        return [point for point in points if point.verdict != STABLE]
+
+    @cached_property
+    def cycle(self) -> Attractor | None:
+        """The model's own cycle: the one that x0 reaches, or else the one of largest share."""
+        scanner, x0 = self.basins.scanner, self.model.x0
+        if x0 is not None and (label := scanner.careful.labels(x0[:, None])[0]) >= 0:
+            reached = scanner.survey.atlas.attractors[label]
+            if reached.kind == CYCLE:
+                return reached
+        return next((found for found in self.attractors if found.kind == CYCLE), None)
+
+    @cached_property
+    def recovery_times(self) -> list[float | None]:
+        """For each cycle, the time that a kick of 10% takes to shrink to a tenth."""
+        return [
+            phase.recovery_time(self.model, self._tracer, found) if found.has_phase else None
+            for found in self.attractors
+        ]
+
+    @cached_property
+    def misses(self) -> tuple[str, ...]:
+        if self.min_basin is None and self.max_floquet is None:
+            return ()
+        if (cycle := self.cycle) is None:
+            return ("the net has no stable cycle",)
+        misses, share = [], self.shares[self.attractors.index(cycle)]
+        if self.min_basin is not None and share < self.min_basin:
+            misses.append(
+                f"the cycle's basin holds {share:.2%} of starts, under {100 * self.min_basin:g}%"
+            )
+        floquet, error, limit = cycle.floquet or 0, cycle.floquet_error or 0, self.max_floquet or 1
+        verdict = verdict_on(floquet, limit, 2 * error)
+        if UNCERTAIN in (verdict, cycle.verdict):
+            misses.append(
+                f"it is uncertain whether the multiplier, {floquet:.6g} ± {error:.1g}, "
+                f"is under {limit:g}"
+            )
+        elif verdict != STABLE:
+            misses.append(f"the cycle's multiplier is {floquet:.3g}, over {limit:g}")
+        return tuple(misses)
+
+    @property
+    def passed(self) -> bool:
+        return not self.misses
+
+    def phase_response(self, cycle: Attractor | None = None) -> PhaseResponse:
+        """By the adjoint method, for the model's own cycle or another of `attractors`."""
+        advance = phase.phase_response(self.model, self._tracer, self._with_phase(cycle))
+        return PhaseResponse(np.arange(len(advance)) / len(advance), advance)
+
+    def isochrons(
+        self,
+        cycle: Attractor | None = None,
+        plane: Sequence[int] | None = None,
+        bounds: ArrayLike | None = None,
+        grid: int = 96,
+    ) -> Isochrons:
+        """In a plane through the cycle's phase 0. The phase is NaN outside its basin."""
+        cycle = self._with_phase(cycle)
+        cells = Grid.of(self.model, grid, bounds, plane, cycle.states[0])
+        starts, dt = cells.states(np.arange(grid**2), float).T, self.basins.scanner.survey.dt
+        found = phase.asymptotic_phase(self.model, self._tracer, cycle, starts, dt)
+        return Isochrons(cells.x, cells.y, found.reshape(grid, grid))
+
+    def nullclines(self, bounds: ArrayLike | None = None) -> list[list[Array]]:
+        """For each of a net's two states, the curves on which it stands still."""
+        if self.model.size != 2:
+            raise InputError(f"nullclines need a net of two states, not {self.model.size}")
+        from contourpy import contour_generator
+
+        cells = Grid.of(self.model, 400, bounds)
+        rates = self.model.drift(cells.states(np.arange(400**2), float).T).T.reshape(2, 400, 400)
+        return [
+            list(map(np.asarray, contour_generator(cells.x, cells.y, rate.T).lines(0)))
+            for rate in rates
+        ]
+
+    def figures(self) -> dict[str, Any]:
+        """The measured figures, ready for JSON."""
+        found = self.basins.figures()
+        for entry, time in zip(found["attractors"], self.recovery_times, strict=True):
+            if entry["kind"] == CYCLE:
+                entry["recovery_time"] = time
+        halves = self.performance
+        return found | {
+            "cycle": self.cycle and self.attractors.index(self.cycle),
+            "unstable_points": [point.figures() for point in self.unstable_points],
+            "p_ss": halves and halves.p_ss,
+            "p_ss_on_trajectory": halves and halves.on_trajectory,
+            "p_ss_from_origin": halves and halves.from_origin,
+            "passed": self.passed,
+            "misses": list(self.misses),
+        }
+
+    def plot(
+        self, path: str | PathLike[str] | None = None, plane: Sequence[int] | None = None
+    ) -> "Figure":
+        """Draw a phase plane, the cycle, its phase response and its multipliers, and save them."""
+        from oscdesign.views.analysis_plots import analysis_figure
+        from oscdesign.views.style import saved
+
+        return saved(analysis_figure(self, plane), path)
+
+    def __repr__(self) -> str:
+        from oscdesign.views.attractor_summary import analysis_summary
+
+        return analysis_summary(self)
+
+    @property
+    def _tracer(self) -> Tracer:
+        return self.basins.scanner.survey.engine.trace
+
+    def _with_phase(self, cycle: Attractor | None) -> Attractor:
+        cycle = cycle or self.cycle
+        if cycle is None or not cycle.has_phase:
+            raise SolveError("the net has no stable cycle with a phase that a kick could shift")
+        return cycle
+
+
+def analyze(
+    model: ContinuousNet | DiscreteNet,
+    target: str | PathLike[str] | Target | ArrayLike | None = None,
+    *,
+    starts: int = DEFAULT_STARTS,
+    bounds: ArrayLike | None = None,
+    seed: int = 0,
+    min_basin: float | None = None,
+    max_floquet: float | None = None,
+    progress: Progress = silent,
+) -> Analysis:
+    """Find a model's attractors, and measure them.
+
+    Args:
+        target: What P_ss is measured against, as `fit` takes it. By default the model's own.
+        starts: How many random starts the shares are taken from.
+        bounds: Their range: (low, high), or a pair for each state. By default the model's own.
+        min_basin: Makes it a miss if the model's own cycle has a smaller share.
+        max_floquet: Makes it a miss if its multiplier is larger, or may be.
+    """
+    from oscdesign.files.target_file import read_target
+
+    for name, limit in (("--min-basin", min_basin), ("--max-floquet", max_floquet)):
+        if limit is not None and positive(name, limit) > 1:
+            raise InputError(f"{name} must be at most 1, not {limit:g}: write 90% as 0.9")
+    wanted = model.target if target is None else read_target(target, None, None, None)[0]
+    halves = performance(model, wanted) if wanted else None
+    scatter = Scatter.of(Box.of(model).part(range(model.size), bounds), starts, seed, "--starts")
+    basins = scan(model, scatter, None, progress, unreached=True)
+    return Analysis(model, basins, halves, min_basin, max_floquet)

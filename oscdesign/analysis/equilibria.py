@@ -1,0 +1,57 @@
+"""Fixed points of either family, stable or not, by Newton's method from many seeds at once."""
+
+import numpy as np
+
+from oscdesign.analysis.attractor import FIXED_POINT, Attractor, verdict_on
+from oscdesign.analysis.region import Box
+from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.discrete import DiscreteNet
+from oscdesign.models.interface import jacobians
+from oscdesign.values import Array
+
+SAME = 1e-5  # points this close, in the box's units, are one
+_NEWTON_STEPS = 24
+
+
+def seeds(box: Box, rng: np.random.Generator) -> Array:
+    """Points in the box, and near 0 where the squash is steep and hides saddles."""
+    size = len(box.half)
+    count = 256 if size <= 2 else int(np.clip(2**15 // size**2, 4, 96))
+    near = rng.uniform(-1, 1, (count, size)) * 2 * rng.random((count, 1))
+    mixed = np.where(rng.random((count, size)) < 0.5, near, box.random(rng, count))
+    return np.vstack([np.zeros(size), mixed])
+
+
+def equilibria(net: ContinuousNet | DiscreteNet, box: Box, seeds: Array) -> list[Attractor]:
+    # A flow's drift is judged over each neuron's own time constant.
+    units = net.tau if isinstance(net, ContinuousNet) else np.ones(net.size)
+    x, found, nudge = seeds.astype(float), [], 1e-13 * np.eye(net.size)
+    for _ in range(_NEWTON_STEPS):
+        residual = net.drift(x) * units
+        done = np.abs(residual / box.half).max(axis=1) < 1e-13
+        found.append(x[done])
+        if done.all():
+            break
+        x, residual = x[~done], residual[~done]
+        # The nudge keeps a singular Jacobian solvable. Long steps overshoot on a flat squash.
+        step = np.linalg.solve(
+            units[:, None] * jacobians(net.drift, x) + nudge, residual[..., None]
+        )[..., 0]
+        x = x - step / np.maximum(1, np.abs(2 * step / box.half).max(axis=1, keepdims=True))
+    points, distinct = np.concatenate(found), []
+    while len(points):
+        distinct.append(_classified(net, points[0]))
+        points = points[np.abs((points - points[0]) / box.half).max(axis=1) > SAME]
+    return distinct
+
+
+def _classified(net: ContinuousNet | DiscreteNet, x: Array) -> Attractor:
+    if isinstance(net, DiscreteNet):
+        values = np.linalg.eigvals(jacobians(lambda x: net.advance(x, net.dt), x))
+        growth, error = np.log(np.abs(values) + 1e-300) / net.dt, 1e-8 / net.dt
+    else:
+        values = np.linalg.eigvals(jacobians(net.velocity, x))
+        growth, error = values.real, 1e-8 / net.tau.max()
+    order = np.argsort(-growth, kind="stable")
+    verdict = verdict_on(growth.max(), 0, error)
+    return Attractor(FIXED_POINT, x[None] + 0.0, verdict, values[order], growth[order])

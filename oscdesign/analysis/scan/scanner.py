@@ -1,0 +1,138 @@
+"""Label any number of starts, quickly where that is safe and with care where it is not."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from oscdesign.analysis.attractor import UNDECIDED
+from oscdesign.analysis.scan.capture import Capture
+from oscdesign.analysis.scan.compiled import Balls
+from oscdesign.analysis.scan.survey import Labelled, Survey
+from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.discrete import DiscreteNet
+from oscdesign.values import Array, Progress
+
+PILOT = 2048  # starts that are labelled first, to learn the net from
+# A ball's radius as a share of its clearance: in the careful rule, and those tried for the quick.
+_CAREFUL, _WIDTHS = 0.45, (0.8, 1.0, 1.2, 1.45, 1.75)
+_LONGER_STEPS = (2, 2.7, 3.5, 4.5, 6, 8, 11)
+_MOST_WRONG = 0.01  # of the pilot, under the quick rule
+_REPAIR_COST = 20  # of a wrong label, in starts
+_PROBES, _PROBE_DISTANCES = 128, (0.03, 0.6)  # for each attractor; in the box's units
+_CHUNK = 2**19  # values that a thread takes at once
+
+T = TypeVar("T")
+
+
+class Scanner:
+    """`careful` and `quick()` are rules for labelling, sized on the pilot and on probes."""
+
+    def __init__(
+        self,
+        net: ContinuousNet | DiscreteNet,
+        pilot: Array,
+        workers: int | None,
+        progress: Progress,
+    ) -> None:
+        progress("finding the attractors", None)
+        self.survey, self.pilot, self.progress = Survey(net, pilot), pilot, progress
+        self.workers = workers or os.cpu_count()
+        self.chunk = max(self.survey.engine.batch, _CHUNK // net.size)
+        self._seen: list[Labelled] = [self.survey.label(pilot)]
+        self.pilot_labels = self._seen[0].labels
+        self._size_balls()
+
+    def quick(self) -> Capture:
+        """The rule that labels the pilot well enough with the least work.
+
+        The step grows while that helps, and then the balls do.
+        """
+        atlas, flows = self.survey.atlas, isinstance(self.survey.net, ContinuousNet)
+        gap = max(2, self.survey.gap // 4)
+        rule = replace(
+            self.careful, balls=atlas.wide_balls(_WIDTHS[0] * self._clearance), gap=gap, rough=True
+        )
+        longer = (replace(rule, dt=k * rule.dt) for k in (_LONGER_STEPS if flows else (1,)))
+        best = self._least_work(longer, (np.inf, self.careful))
+        if best[1] is self.careful:
+            best = self._least_work([rule], best)
+        wider = (replace(best[1], balls=atlas.wide_balls(k * self._clearance)) for k in _WIDTHS[1:])
+        return self._least_work(wider, best)[1]
+
+    def _least_work(
+        self, rules: Iterable[Capture], best: tuple[float, Capture]
+    ) -> tuple[float, Capture]:
+        for rule in rules:
+            labels, steps = np.empty_like(self.pilot_labels), np.zeros(len(self.pilot_labels))
+            for look in replace(rule, first=0).looks(self.pilot):
+                labels[look.which], steps[look.which] = look.labels, look.steps
+            wrong = np.mean(labels != self.pilot_labels)
+            work = steps.mean() * (1 + _REPAIR_COST * wrong)
+            if wrong > _MOST_WRONG or work >= best[0]:
+                break
+            # Looks cost as much as a step or two, so there are none before they catch many.
+            best = work, replace(rule, first=int(np.quantile(steps, 0.4)))
+        return best
+
+    def examine(self, starts_of: Callable[[Array], Array], labels: Array) -> bool:
+        """Label the undecided starts, in place. Returns whether that found a new attractor."""
+        known = len(self.survey.atlas.attractors)
+        left = np.flatnonzero(labels == UNDECIDED)
+        count = -(-len(left) // PILOT)
+        for first in range(count):
+            self.progress("following the undecided starts", first / count)
+            found = self.survey.label(starts_of(left[first::count]))
+            labels[left[first::count]] = found.labels
+            if len(self.survey.atlas.attractors) > known:
+                self._seen.append(found)
+                self._size_balls()
+                return True
+            if np.mean(found.labels == UNDECIDED) > 0.95:
+                break
+        return False
+
+    def times(self, starts: Array, labels: Array) -> Array:
+        """When each start first comes near its attractor. NaN if it has none."""
+        survey, times = self.survey, np.full(len(labels), np.nan, np.float32)
+        decided, gap = np.flatnonzero(labels >= 0), survey.gap // 4
+        rule = Capture(survey.engine, self._tubes, survey.dt, 10 * self.careful.duration, gap, 0.03)
+        for look in rule.looks(starts[:, decided]):
+            arrived = decided[look.which[look.labels >= 0]]
+            times[arrived] = look.steps * survey.dt
+        return times
+
+    def each(self, work: Callable[[T], Array], parts: Sequence[T], message: str) -> Iterator[Array]:
+        """The parts' results in order, from every core."""
+        threads = ThreadPoolExecutor(self.workers)
+        try:
+            for done, result in enumerate(threads.map(work, parts), 1):
+                self.progress(message, done / len(parts))
+                yield result
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+    @cached_property
+    def _tubes(self) -> Balls:
+        return self.survey.atlas.tubes()
+
+    def _size_balls(self) -> None:
+        """A ball stays well clear of every run that ends elsewhere, and of probes that do."""
+        survey, atlas, rng = self.survey, self.survey.atlas, np.random.default_rng(0)
+        if len(atlas.centres):
+            chances = 1 / np.bincount(atlas.owners)[atlas.owners] / len(atlas.attractors)
+            count = min(PILOT, _PROBES * len(atlas.attractors))
+            centres = rng.choice(atlas.centres, count, p=chances)
+            away = rng.normal(size=centres.shape)
+            away /= np.sqrt(np.mean(away**2, axis=1, keepdims=True))
+            probes = centres + away * np.geomspace(*_PROBE_DISTANCES, count)[:, None]
+            self._seen.append(survey.label((survey.box.centre + survey.box.half * probes).T))
+        _, trails, labels, durations = zip(*self._seen, strict=True)
+        self._clearance = atlas.clearance(np.concatenate(trails), np.concatenate(labels))
+        balls = atlas.wide_balls(_CAREFUL * self._clearance)
+        duration = max(2 * max(durations), 40 * survey.slowest)
+        self.careful = Capture(survey.engine, balls, survey.dt, duration, survey.gap)

@@ -1,0 +1,143 @@
+"""Pictures of an analysis. Each `plot_` function draws on the given axes, and returns them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from oscdesign.analysis.analyze import Analysis
+from oscdesign.analysis.region import Box, Grid
+from oscdesign.values import Array
+from oscdesign.views.basin_plots import colour, plot_attractors, plot_flow
+from oscdesign.views.style import GREEN, GREY, PALETTE, RED
+
+_ISOCHRONS = 12
+_LISTED = 8
+
+
+def analysis_figure(analysis: Analysis, plane: Sequence[int] | None) -> Figure:
+    cycle = analysis.cycle
+    if cycle is None or not cycle.has_phase:
+        figure = Figure(figsize=(7, 7.2), layout="constrained")
+        plot_plane(figure.subplots(), analysis, plane)
+        return figure
+    figure = Figure(figsize=(13, 7.2), layout="constrained")
+    panels = figure.subplot_mosaic("PC;PR;PM", width_ratios=[1.15, 1])
+    plot_plane(panels["P"], analysis, plane)
+    _plot_states(panels["C"], cycle.states).set(
+        title=f"The cycle, period {cycle.period:.6g}", ylabel="state"
+    )
+    plot_phase_response(panels["R"], analysis)
+    plot_multipliers(panels["M"], analysis)
+    return figure
+
+
+def plot_plane(axes: Axes, analysis: Analysis, plane: Sequence[int] | None = None) -> Axes:
+    """The attractors and isochrons. For two states, also flow, nullclines and unstable points."""
+    net, cycle = analysis.model, analysis.cycle
+    if net.size == 1:
+        plot_attractors(axes, analysis.attractors, (0, 1)).set(xlabel="x1", yticks=[])
+        return axes
+    plane = Grid.of(net, 2, plane=plane).plane
+    bounds = _view(analysis, plane)
+    if net.size == 2:
+        plot_flow(axes, net, Grid.of(net, 2, bounds, plane))
+        for k, curves in enumerate(analysis.nullclines(bounds[list(plane)])):
+            for curve in curves:
+                label = f"x{k + 1} nullcline"
+                axes.plot(
+                    *curve.T[list(plane)],
+                    color=(RED, PALETTE[3])[k],
+                    linestyle=("--", "-.")[k],
+                    label=label,
+                )
+        for point in analysis.unstable_points:
+            x, y = point.states[0, list(plane)]
+            axes.plot(
+                x,
+                y,
+                "o",
+                color="white",
+                markeredgecolor="black",
+                zorder=5,
+                label=f"{point.verdict} point",
+            )
+    if cycle is not None and cycle.has_phase:
+        x, y, phase = analysis.isochrons(plane=plane, bounds=bounds)
+        for level in np.arange(_ISOCHRONS) / _ISOCHRONS:
+            # Phase wraps round, so each contour sees only the phases near its own.
+            offset = (phase.T - level + 0.5) % 1 - 0.5
+            near = np.ma.masked_where(~(np.abs(offset) < 0.25), offset)
+            axes.contour(x, y, near, [0], colors=GREEN, linewidths=0.9)
+        axes.plot(
+            [], [], color=GREEN, linewidth=0.9, label=f"isochrons, 1/{_ISOCHRONS} cycle apart"
+        )
+    plot_attractors(axes, analysis.attractors, plane)
+    axes.set(xlim=bounds[0], ylim=bounds[1], xlabel=f"x{plane[0] + 1}", ylabel=f"x{plane[1] + 1}")
+    axes.set_title(
+        "Phase plane"
+        if net.size == 2
+        else "Attractors, projected" + "; isochrons in the plane through phase 0" * bool(cycle)
+    )
+    handles, labels = axes.get_legend_handles_labels()
+    keys = dict(list(dict(zip(labels, handles, strict=True)).items())[: 2 * _LISTED])
+    axes.legend(
+        keys.values(),
+        keys,
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.08),
+        ncols=3,
+        frameon=False,
+        fontsize=9,
+    )
+    return axes
+
+
+def plot_phase_response(axes: Axes, analysis: Analysis) -> Axes:
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    _plot_states(axes, analysis.phase_response().advance)
+    axes.set(title="Phase response", ylabel="cycles per unit kick")
+    return axes
+
+
+def plot_multipliers(axes: Axes, analysis: Analysis) -> Axes:
+    """Their sizes. The first is the phase's, and the rest must be under 1."""
+    assert analysis.cycle is not None and analysis.cycle.multipliers is not None
+    sizes = np.abs(analysis.cycle.multipliers)
+    axes.axhline(1, color=RED, linestyle="--", linewidth=1)
+    axes.plot(np.arange(len(sizes)) + 1, sizes, "o", color=colour(0))
+    axes.set(
+        title="Floquet multipliers", xlabel="rank (the first is the trivial one)", ylabel="size"
+    )
+    axes.set(xlim=(0.5, len(sizes) + 0.5), ylim=(-0.06, 1.1))
+    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    return axes
+
+
+def _plot_states(axes: Axes, values: Array) -> Axes:
+    phase, count = np.linspace(0, 1, len(values) + 1), values.shape[1]
+    for k, column in enumerate(np.vstack([values, values[:1]]).T):
+        named = k < len(PALETTE)
+        label = f"x{k + 1}" if named else "the rest" if k == count - 1 else None
+        axes.plot(
+            phase,
+            column,
+            color=colour(k) if named else GREY,
+            zorder=2 + named,
+            linewidth=1.3,
+            label=label,
+        )
+    axes.set(xlabel="phase, in cycles", xlim=(0, 1))
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=7)
+    return axes
+
+
+def _view(analysis: Analysis, plane: Sequence[int]) -> Array:
+    """Bounds that hold every attractor with room to spare, and for two states every fixed point."""
+    shown = [*analysis.attractors, *(analysis.unstable_points if analysis.model.size == 2 else ())]
+    box = Box.of(analysis.model).part(plane, None)
+    states = np.vstack([found.states[:, list(plane)] for found in shown] or [box.centre])
+    low, high = states.min(axis=0), states.max(axis=0)
+    room = np.where(high - low > 1e-3 * box.half, 0.4 * (high - low), box.half)
+    return np.c_[low - room, high + room]

@@ -1,0 +1,143 @@
+"""An analysis or a basin scan in a few readable lines."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from oscdesign.analysis.analyze import Analysis
+from oscdesign.analysis.attractor import CYCLE, FIXED_POINT, STABLE, Attractor
+from oscdesign.analysis.basins import Basins
+from oscdesign.analysis.region import Grid
+from oscdesign.views.summary import p_ss_text
+
+_LISTED, _VALUES = 12, 8  # attractors, and numbers in a row
+
+
+def basins_summary(basins: Basins) -> str:
+    starts = basins.starts
+    if isinstance(starts, Grid):
+        spans = (
+            f"x{k + 1} from {v[0]:.4g} to {v[-1]:.4g}"
+            for k, v in zip(starts.plane, (starts.x, starts.y), strict=True)
+        )
+        where = f"a grid of {len(starts.x)} × {len(starts.y)} starts, {' and '.join(spans)}"
+    else:
+        where = f"{basins.labels.size:,} random starts"
+    lines = [f"{_count(basins)} on {where}."]
+    for k, found in enumerate(basins.attractors[:_LISTED]):
+        lines += _block(f"{k}: {headline(found)}", _basin_rows(basins, k))
+    entropy, boundary = basins.entropy
+    return "\n".join(
+        [*lines, *_rest(basins), f"Basin entropy {entropy:.3g}; on the boundaries {boundary:.3g}."]
+    )
+
+
+def analysis_summary(analysis: Analysis) -> str:
+    basins = analysis.basins
+    lines = [f"{_count(basins)}, from {basins.labels.size:,} random starts."]
+    for k, found in enumerate(analysis.attractors[:_LISTED]):
+        rows = [*_basin_rows(basins, k), *_own_rows(found)]
+        if (time := analysis.recovery_times[k]) is not None:
+            rows.append(("recovery", f"{time:.3g} for a 10% kick to shrink to a tenth"))
+        own = (
+            " (the model's own)" if found is analysis.cycle and len(analysis.attractors) > 1 else ""
+        )
+        lines += _block(f"{k}: {headline(found)}{own}", rows)
+    lines += _rest(basins)
+    if analysis.model.size <= 2:
+        for point in analysis.unstable_points[:_LISTED]:
+            lines += _block(
+                f"{point.verdict.capitalize()} fixed point at ({_listed(point.states[0])})",
+                _own_rows(point)[1:],
+            )
+    if analysis.performance:
+        lines.append(f"P_ss {p_ss_text(analysis.performance)}")
+    if analysis.misses:
+        lines.append(f"Check failed: {'; '.join(analysis.misses)}.")
+    elif analysis.min_basin or analysis.max_floquet:
+        lines.append("Check passed.")
+    return "\n".join(lines)
+
+
+def headline(found: Attractor) -> str:
+    if found.kind == FIXED_POINT:
+        state = found.states[0]
+        text = f"fixed point at ({_listed(state[:2])}{', …' * (len(state) > 2)})"
+    elif found.kind == CYCLE:
+        text = f"cycle of period {found.period:.6g}"
+    else:
+        text = "other (a torus or chaos)"
+    return text if found.verdict == STABLE else f"{text}, of {found.verdict} stability"
+
+
+def percent(share: float) -> str:
+    """Never rounded to 0% or 100% unless it is that."""
+    return (
+        f"{100 * share:.3g}%"
+        if share < 0.995 or share == 1
+        else f"{100 * share:.{2 - int(np.log10(1 - share))}g}%"
+    )
+
+
+def _count(basins: Basins) -> str:
+    count = len(basins.attractors)
+    return f"{count or 'No'} attractor{'s' * (count != 1)}"
+
+
+def _basin_rows(basins: Basins, k: int) -> list[tuple[str, str]]:
+    (low, high), (median, most) = basins.intervals[k], basins.convergence[k]
+    rows = [
+        ("basin", f"{percent(basins.shares[k])} (95% interval: {percent(low)} to {percent(high)})")
+    ]
+    return rows + [("converges", f"half by t = {median:.3g}, 90% by {most:.3g}")] * (
+        not np.isnan(median)
+    )
+
+
+def _own_rows(found: Attractor) -> list[tuple[str, str]]:
+    if found.eigenvalues is not None:
+        return [("state", _listed(found.states[0])), ("eigenvalues", _listed(found.eigenvalues))]
+    rows = [("amplitudes", _listed(found.amplitudes))]
+    if found.multipliers is not None:
+        rows += [
+            ("phase lags", _listed(found.lags) + " (in cycles)"),
+            ("Floquet", f"{found.floquet:.3g} (error {found.floquet_error:.1g}): {found.verdict}"),
+            ("multipliers", _listed(found.multipliers)),
+        ]
+    if found.steps is not None:
+        rows.append(
+            ("rotation", f"{1 / found.steps:.6g} turns a step, so {found.steps:.6g} steps a turn")
+        )
+    if found.exponents is not None:
+        rows.append(("Lyapunov", _listed(found.exponents) + " (per unit of time)"))
+    return rows
+
+
+def _rest(basins: Basins) -> list[str]:
+    more = len(basins.attractors) - _LISTED
+    lines = [
+        f"{more} more, with {percent(basins.shares[_LISTED:].sum())} of the starts, are in --json."
+    ] * (more > 0)
+    if basins.undecided:
+        lines.append(
+            f"Undecided: {percent(basins.undecided)} of the starts rest on an unstable point, or "
+            "reached no attractor in time."
+        )
+    if basins.diverged:
+        lines.append(f"Diverged: {percent(basins.diverged)} of the starts.")
+    return lines
+
+
+def _block(title: str, rows: list[tuple[str, str]]) -> list[str]:
+    return [title, *(f"  {label:<13}{text}" for label, text in rows)]
+
+
+def _listed(values: Iterable[complex]) -> str:
+    def text(value: complex) -> str:
+        real = 0 if abs(value.real) < 1e-12 * max(1, abs(value.imag)) else value.real
+        return (
+            "-" if np.isnan(real) else f"{real:.4g}" + (f"{value.imag:+.4g}i" if value.imag else "")
+        )
+
+    texts = [*map(text, values)]
+    return ", ".join(texts[:_VALUES] + ["…"] * (len(texts) > _VALUES))

@@ -1,0 +1,136 @@
+"""Pictures of a basin scan. Each `plot_` function draws on the given axes, and returns them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from oscdesign.analysis.attractor import CYCLE, DIVERGED, FIXED_POINT, UNDECIDED, Attractor
+from oscdesign.analysis.basins import Basins
+from oscdesign.analysis.region import Grid
+from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.discrete import DiscreteNet
+from oscdesign.values import Array
+from oscdesign.views.attractor_summary import headline, percent
+from oscdesign.views.style import PALETTE
+
+_PIXELS, _DOTS = 1024, 20_000  # more starts than these are thinned
+_LISTED = 12
+
+
+def basins_figure(basins: Basins, times: bool) -> Figure:
+    figure = Figure(figsize=(13 if times else 7, 7.2), layout="constrained")
+    panels = figure.subplots(1, 1 + times, squeeze=False)[0]
+    plot_basins(panels[0], basins)
+    if times:
+        plot_times(panels[1], basins)
+    return figure
+
+
+def plot_basins(axes: Axes, basins: Basins) -> Axes:
+    """Each start in its attractor's colour. Over a grid of a two-neuron net, the flow too."""
+    net, starts, count = basins.model, basins.starts, len(basins.attractors)
+    pale = [0.55 + 0.45 * np.array(to_rgb(colour(k))) for k in range(count)]
+    fills = np.array([*pale, to_rgb("#555555"), to_rgb("white")])
+    plane = _paint(axes, basins, fills[basins.labels[_thinning(basins)]])
+    if isinstance(starts, Grid) and net.size == 2:
+        plot_flow(axes, net, starts)
+    plot_attractors(axes, basins.attractors, plane)
+
+    names = [f"{k}: {headline(found)}" for k, found in enumerate(basins.attractors[:_LISTED])]
+    listed = [*enumerate(names), (UNDECIDED, "undecided"), (DIVERGED, "diverged")]
+    keys = [
+        Patch(
+            facecolor=fills[k], edgecolor="black", linewidth=0.5, label=f"{name} ({percent(share)})"
+        )
+        for k, name in listed
+        if (share := basins.counts[k] / basins.labels.size)
+    ]
+    more = f"{count - _LISTED} more attractors are not listed" if count > _LISTED else None
+    axes.legend(
+        handles=keys,
+        title=more,
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.09),
+        ncols=2,
+        fontsize=9,
+        frameon=False,
+    )
+    axes.set_title(
+        "Basins of attraction" + ("" if net.size <= 2 else ", with the attractors projected")
+    )
+    return axes
+
+
+def plot_times(axes: Axes, basins: Basins) -> Axes:
+    times = basins.times[_thinning(basins)]
+    highest = np.quantile(times[np.isfinite(times)], 0.99) if np.isfinite(times).any() else 1
+    _paint(axes, basins, times, cmap="viridis", vmin=0, vmax=highest)
+    axes.figure.colorbar([*axes.images, *axes.collections][0], ax=axes, label="time", extend="max")
+    axes.set_title("Time to converge")
+    return axes
+
+
+def plot_attractors(axes: Axes, attractors: Sequence[Attractor], plane: Sequence[int]) -> Axes:
+    for k, found in enumerate(attractors):
+        states = (
+            found.states if found.states.shape[1] > 1 else np.c_[found.states, 0 * found.states]
+        )
+        x, y = np.vstack([states, states[:1]])[:, list(plane)].T
+        style: dict[str, Any] = {"color": colour(k), "zorder": 4, "label": headline(found)}
+        if found.has_phase:
+            axes.plot(x, y, color="black", linewidth=3.6, zorder=4)
+            axes.plot(x, y, linewidth=2, **style)
+        elif found.kind in (FIXED_POINT, CYCLE):
+            axes.plot(x, y, "o", markersize=9, markeredgecolor="black", **style)
+        else:
+            axes.plot(x, y, ".", markersize=1.5, **style)
+    return axes
+
+
+def plot_flow(axes: Axes, net: ContinuousNet | DiscreteNet, view: Grid) -> Axes:
+    """Streamlines of a net with two states. For a map they follow the direction of its step."""
+    cells = Grid.of(net, 64, [view.x[[0, -1]], view.y[[0, -1]]], view.plane)
+    rates = net.drift(cells.states(np.arange(64**2), float).T).T[list(view.plane)]
+    u, v = rates.reshape(2, 64, 64).mT
+    axes.streamplot(
+        cells.x, cells.y, u, v, color="#666666", linewidth=0.5, arrowsize=0.7, density=0.9
+    )
+    return axes
+
+
+def colour(label: int) -> str:
+    return PALETTE[label % len(PALETTE)]
+
+
+def _thinning(basins: Basins) -> tuple[slice, ...]:
+    if isinstance(basins.starts, Grid):
+        return (slice(None, None, -(-len(basins.labels) // _PIXELS)),) * 2
+    return (slice(_DOTS),)
+
+
+def _paint(axes: Axes, basins: Basins, values: Array, **style: Any) -> tuple[int, int]:
+    """Colour the starts, and fix the view on them. Returns the plane shown."""
+    starts = basins.starts
+    if isinstance(starts, Grid):
+        plane, box = starts.plane, (*starts.x[[0, -1]], *starts.y[[0, -1]])
+        axes.imshow(
+            values.swapaxes(0, 1),
+            origin="lower",
+            extent=box,
+            aspect="auto",
+            interpolation="nearest",
+            **style,
+        )
+    else:
+        plane, points = (0, 1), starts.points[:_DOTS]
+        axes.scatter(
+            points[:, 0], points[:, 1] if basins.model.size > 1 else 0 * points, 8, values, **style
+        )
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim(), xlabel=f"x{plane[0] + 1}")
+    axes.set_ylabel(f"x{plane[1] + 1}" if basins.model.size > 1 else "")
+    return plane
