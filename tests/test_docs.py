@@ -31,6 +31,11 @@ def test_the_readme_commands():
         assert CliRunner().invoke(app, line).exit_code == 0, line
 
 
+def test_the_analysis_commands():
+    for line in found_in("docs/analysis.md", r"\noscdesign ([^\n]+)"):
+        assert CliRunner().invoke(app, line).exit_code == 0, line
+
+
 def test_the_python_page():
     names = {}
     exec(found_in("docs/python.md", r"```python\n(.*?)```")[0], names)
