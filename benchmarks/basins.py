@@ -26,7 +26,7 @@ NETS = ("published", "bistable2", "multistable8", "multistable32")
 SIDE, BOUNDS = 1024, (-3, 3)
 # For each size of net, the best lanes and steps between looks of a wider search. Compact mode and
 # tighter tolerances were slower throughout.
-HEYOKA = {2: [(512, 8), (1024, 4)], 8: [(128, 8), (256, 8)], 32: [(32, 16), (64, 16)]}
+HEYOKA = {2: [(1024, 4), (2048, 4)], 8: [(256, 8), (512, 8)], 32: [(64, 16), (128, 8)]}
 
 
 def least(work: Callable[[], object], patience: float = 3.0) -> float:
@@ -53,7 +53,7 @@ def peers() -> None:
         # heyoka gets the fastest of these settings that labels 99.9% right.
         tried = []
         for lanes, steps in HEYOKA[net.size]:
-            for tol in (1e-1, 1e-2):
+            for tol in (1e-1, 1e-2) if net.size < 32 else (1e-2,):
                 label = basin_peers.heyoka(net, targets, lanes, tol, steps)
                 began = time.perf_counter()
                 right = reference.agreement(label(checked), wanted)
@@ -78,19 +78,20 @@ def unseen() -> None:
         while len(rows) < count:
             W = 2.2 * rng.normal(size=(size, size)) / np.sqrt(size) - 0.7 * np.eye(size)
             net = oscdesign.ContinuousNet(W, rng.uniform(0.5, 2, size), 0.3 * rng.normal(size=size))
-            basins = oscdesign.scan_basins(net, 256, BOUNDS)
-            if len(basins.attractors) > 1 and all(a.kind != "other" for a in basins.attractors):
+            found = oscdesign.scan_basins(net, 16, BOUNDS).attractors
+            if len(found) > 1 and all(attractor.kind != "other" for attractor in found):
+                basins = oscdesign.scan_basins(net, 256, BOUNDS)
                 cells = rng.choice(256**2, 8192, replace=False)
                 wanted = reference.basin_labels(
                     net, basins.starts.states(cells).T, basins.attractors
                 )
                 right = np.mean(basins.labels.ravel()[cells] == wanted)
                 rows.append((len(basins.attractors), right, basins.undecided))
-        found, right, undecided = np.transpose(rows)
+        counts, right, undecided = np.transpose(rows)
         row(
             size,
             count,
-            f"{found.min():.0f} to {found.max():.0f}",
+            f"{counts.min():.0f} to {counts.max():.0f}",
             f"{right.min():.2%}",
             f"{undecided.max():.2%}",
         )

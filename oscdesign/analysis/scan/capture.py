@@ -55,5 +55,9 @@ class Capture:
     def labels(self, starts: Array) -> Array:
         labels = np.full(starts.shape[1], UNDECIDED, np.int16)
         for look in self.looks(starts):
-            labels.put(look.which, look.labels)
+            first, last = look.which[[0, -1]]
+            if last - first + 1 == len(look.which):  # a first look has no gaps, and copies faster
+                labels[first : last + 1] = look.labels
+            else:
+                labels.put(look.which, look.labels)
         return labels

@@ -20,9 +20,9 @@ from oscdesign.values import Array, Progress
 PILOT = 2048  # starts that are labelled first, to learn the net from
 # A ball's radius as a share of its clearance: in the careful rule, and those tried for the quick.
 _CAREFUL, _WIDTHS = 0.45, (0.8, 1.0, 1.2, 1.45, 1.75)
-_LONGER_STEPS = (2, 2.7, 3.5, 4.5, 6, 8, 11)
-_MOST_WRONG = 0.01  # of the pilot, under the quick rule
-_REPAIR_COST = 20  # of a wrong label, in starts
+_LONGER_STEPS = (1.6, 2, 2.5, 3.1, 3.8, 4.6, 5.6, 7, 9)
+_MOST_WRONG = 0.02  # of the pilot, under the quick rule
+_REPAIR_COST = 12  # of a wrong label, in starts
 _PROBES, _PROBE_DISTANCES = 128, (0.03, 0.6)  # for each attractor; in the box's units
 _CHUNK = 2**19  # values that a thread takes at once
 

@@ -17,7 +17,10 @@ _FINER = 0.7 ** np.arange(12)
 
 def accurate_step(net: ContinuousNet, tracer: Tracer, starts: Array) -> float:
     """A step that is stable at every state, and agrees with its half on most of the starts."""
-    rate, slowest, box = net.fastest_rate, net.tau.max(), Box.of(net)
+    # For many neurons, the norm bounds the Jacobian more tightly.
+    norm = np.linalg.norm(net.W / net.tau[:, None], 2) * net.squash.slope(np.zeros(1))[0]
+    rate = min(net.fastest_rate, 1 / net.tau.min() + norm)
+    slowest, box = net.tau.max(), Box.of(net)
     if rate * slowest > MAX_STIFFNESS:
         raise InputError(
             f"the net's slowest time constant is {rate * slowest:.3g} times its fastest, over the "
