@@ -44,11 +44,14 @@ class Isochrons(NamedTuple):
 class Analysis:
     """`basins` holds the random starts behind the shares. `misses` says which checks failed."""
 
-    model: ContinuousNet | DiscreteNet
     basins: Basins
     performance: Performance | None
     min_basin: float | None
     max_floquet: float | None
+
+    @property
+    def model(self) -> ContinuousNet | DiscreteNet:
+        return self.basins.model
 
     @property
     def attractors(self) -> tuple[Attractor, ...]:
@@ -123,7 +126,7 @@ class Analysis:
         """In a plane through the cycle's phase 0. The phase is NaN outside its basin."""
         cycle = self._with_phase(cycle)
         cells = Grid.of(self.model, grid, bounds, plane, cycle.states[0])
-        starts, dt = cells.states(np.arange(grid**2), float).T, self.basins.scanner.survey.dt
+        starts, dt = cells.all_states(), self.basins.scanner.survey.dt
         found = phase.asymptotic_phase(self.model, self._tracer, cycle, starts, dt)
         return Isochrons(cells.x, cells.y, found.reshape(grid, grid))
 
@@ -134,7 +137,7 @@ class Analysis:
         from contourpy import contour_generator
 
         cells = Grid.of(self.model, 400, bounds)
-        rates = self.model.drift(cells.states(np.arange(400**2), float).T).T.reshape(2, 400, 400)
+        rates = self.model.drift(cells.all_states()).T.reshape(2, 400, 400)
         return [
             list(map(np.asarray, contour_generator(cells.x, cells.y, rate.T).lines(0)))
             for rate in rates
@@ -211,4 +214,4 @@ def analyze(
     halves = performance(model, wanted) if wanted else None
     scatter = Scatter.of(Box.of(model).part(range(model.size), bounds), starts, seed, "--starts")
     basins = scan(model, scatter, None, progress, unreached=True)
-    return Analysis(model, basins, halves, min_basin, max_floquet)
+    return Analysis(basins, halves, min_basin, max_floquet)

@@ -25,10 +25,8 @@ if TYPE_CHECKING:
 
 DEFAULT_GRID = 256
 _TIMED = 4096  # starts behind the times to converge
-_BOXES, _BOX_WIDTH = (
-    400,
-    0.02,
-)  # for the entropy of random starts; the width is a share of the range
+# For the entropy of random starts. The width is a share of the range.
+_BOXES, _BOX_WIDTH = 400, 0.02
 _PIECE = 2**18  # labels handled at once, as NumPy widens them to index with them
 
 

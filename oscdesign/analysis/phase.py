@@ -68,14 +68,15 @@ def asymptotic_phase(
     Its contours are the isochrons. `dt` is an accurate step for the whole space.
     """
     assert cycle.period is not None
-    curve, spread = _curve(cycle), spread_of(cycle.states)
-    phases, left, x = np.full(len(starts), np.nan), np.arange(len(starts)), starts
+    spread = spread_of(cycle.states)
+    curve = _curve(cycle) / spread
+    phases, x = np.full(len(starts), np.nan), starts
     steps, laps = round(cycle.period / dt) + 1, 0.0
     for _ in range(10 + _laps_to_shrink(cycle, 1e-4)):
         x, laps = tracer(x, dt, steps)[1], laps + steps * dt / cycle.period
-        distance, place = nearest_on_curve(x / spread, curve / spread)
+        distance, place = nearest_on_curve(x / spread, curve)
         arrived = distance < 2e-3
-        phases[left[arrived]] = (place[arrived] - laps) % 1
+        phases[arrived] = (place[arrived] - laps) % 1
         if (~np.isnan(phases)).all():
             break
     return phases

@@ -98,9 +98,14 @@ class Grid:
     def count(self) -> int:
         return len(self.x) ** 2
 
-    def states(self, cells: Array, dtype: type = np.float32) -> Array:
+    def all_states(self) -> Array:
+        """Every start in double precision, a row for each."""
+        cells = np.arange(len(self.x))
+        return self.crossing(cells[:, None], cells, float).T
+
+    def states(self, cells: Array) -> Array:
         """The starts at these places in the flattened grid, shaped (size, cells)."""
-        return self.crossing(*np.divmod(cells, len(self.x)), dtype)
+        return self.crossing(*np.divmod(cells, len(self.x)))
 
     def crossing(self, i: Array, j: Array, dtype: type = np.float32) -> Array:
         """The same, for rows i and columns j that broadcast against each other."""

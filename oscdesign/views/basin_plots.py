@@ -95,7 +95,7 @@ def plot_attractors(axes: Axes, attractors: Sequence[Attractor], plane: Sequence
 def plot_flow(axes: Axes, net: ContinuousNet | DiscreteNet, view: Grid) -> Axes:
     """Streamlines of a net with two states. For a map they follow the direction of its step."""
     cells = Grid.of(net, 64, [view.x[[0, -1]], view.y[[0, -1]]], view.plane)
-    rates = net.drift(cells.states(np.arange(64**2), float).T).T[list(view.plane)]
+    rates = net.drift(cells.all_states()).T[list(view.plane)]
     u, v = rates.reshape(2, 64, 64).mT
     axes.streamplot(
         cells.x, cells.y, u, v, color="#666666", linewidth=0.5, arrowsize=0.7, density=0.9

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from oscdesign.errors import InputError
 from oscdesign.models.architecture import Architecture
 from oscdesign.targets.target import Target
+from oscdesign.training.lesson import MAX_CYCLES
 from oscdesign.values import Array, between, one_or_each, positive, whole
 
 MAX_WEIGHTS, MAX_STATE, MAX_LAYERS = 2000, 256, 8
-MAX_RESTARTS, MAX_CYCLES = 256, 1_000_000
+MAX_RESTARTS = 256
 STEPS = (20, 2000)  # in a period
 _MAX_SENSITIVITIES = 10_000_000  # steps × channels × weights, which the polish holds at once
 _MAX_COVARIANCE = 50_000_000  # values over all restarts: 400 MB
