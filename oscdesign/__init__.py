@@ -5,6 +5,7 @@ from oscdesign.analysis.attractor import Attractor
 from oscdesign.analysis.basins import Basins, scan_basins
 from oscdesign.analysis.performance import Performance, performance
 from oscdesign.errors import InputError, SolveError
+from oscdesign.files.inspection import Inspection, inspect
 from oscdesign.files.model_file import load
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet, Layer
@@ -26,6 +27,7 @@ __all__ = [
     "FitResult",
     "History",
     "InputError",
+    "Inspection",
     "Layer",
     "Performance",
     "Readout",
@@ -36,6 +38,7 @@ __all__ = [
     "__version__",
     "analyze",
     "fit",
+    "inspect",
     "load",
     "performance",
     "reproduce",

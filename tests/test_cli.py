@@ -165,7 +165,7 @@ def test_a_failed_simulation_writes_nothing():
         ("fit --net 4R", "needs a target"),
         ("reproduce smith", "hagner or jouffroy"),
         ("fit square", "no built-in target"),
-        ("fit .", "directory"),
+        ("fit .", "folder"),
         ("simulate gait.csv", "gait.csv: it is damaged"),
     ],
 )

@@ -6,21 +6,21 @@ from typing import Annotated, Any
 
 import typer
 
-from oscdesign_cli.options import BARE
+from oscdesign_cli.options import BARE, Columns, DataPeriod, Demo, RowStep
 
 
 def _option(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
 
 
-_GOAL, _READ, _FORCING, _OUT = "Goal", "Reading a file", "Teacher forcing", "Output"
+_GOAL, _FORCING, _OUT = "Goal", "Teacher forcing", "Output"
 _DISCRETE, _LEARNING = "Discrete-time nets", "Learning, by teacher forcing or in a discrete net"
 
 
 def fit(
     target: Annotated[
         str | None,
-        typer.Argument(help="circle, eight, or a table of one cycle. Without it: sinusoids."),
+        typer.Argument(help="circle, eight, or a recording. Without it: sinusoids."),
     ] = None,
     period: Annotated[
         float | None, _option(_GOAL, "The oscillator's period. Default: the target's, or 2π.")
@@ -31,10 +31,10 @@ def fit(
         _option(_GOAL, "Largest error, as 0.01 or 1%. Direct design's default: 1%.", metavar="TOL"),
     ] = None,
     seed: Annotated[int, _option(_GOAL, "The same seed gives the same model.")] = 0,
-    columns: Annotated[
-        str | None, _option(_READ, "Names, numbers and ranges: hip,knee or 8-19.", metavar="LIST")
-    ] = None,
-    dt: Annotated[float | None, _option(_READ, "Time between rows, with no time column.")] = None,
+    columns: Columns = None,
+    dt: RowStep = None,
+    data_period: DataPeriod = None,
+    demo: Demo = None,
     forced: Annotated[
         str | None,
         _option(_FORCING, "Neurons that follow the target, from 1: 2 or 1,3.", metavar="LIST"),
@@ -142,6 +142,8 @@ def fit(
                 target,
                 dt=dt,
                 columns=parsing.selection("--columns", columns),
+                data_period=data_period,
+                demo=parsing.one("--demo", demo),
                 period=period,
                 neurons=neurons,
                 tol=parsing.share("--tol", tol),
@@ -180,7 +182,11 @@ def fit(
     if as_json:
         files = {"model": str(path), "plot": picture and str(picture)}
         roles = {"forced": [i + 1 for i in result.forced], "free": [i + 1 for i in result.free]}
-        extra = {"remarks": result.remarks, "advice": None if result.passed else result.advice}
+        extra = {
+            "recording": result.recording and result.recording.figures(),
+            "remarks": result.remarks,
+            "advice": None if result.passed else result.advice,
+        }
         print(json.dumps(files | result.figures() | (roles if result.forced else {}) | extra))
     else:
         print(result)

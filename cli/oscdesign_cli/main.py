@@ -8,6 +8,7 @@ import typer
 from oscdesign_cli.analyze import analyze
 from oscdesign_cli.basins import basins
 from oscdesign_cli.fit import fit
+from oscdesign_cli.inspect import inspect
 from oscdesign_cli.options import PlottingCommand
 from oscdesign_cli.process import tune_process
 from oscdesign_cli.reproduce import reproduce
@@ -15,6 +16,7 @@ from oscdesign_cli.simulate import simulate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command(cls=PlottingCommand)(fit)
+app.command(cls=PlottingCommand)(inspect)
 app.command()(simulate)
 app.command(cls=PlottingCommand)(analyze)
 app.command(cls=PlottingCommand)(basins)

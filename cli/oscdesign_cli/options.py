@@ -29,6 +29,18 @@ Plot = Annotated[
 ]
 
 
+def _reading(help: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="Reading a file")
+
+
+Columns = Annotated[str | None, _reading("Names, numbers and ranges: hip,knee or 8-19.", "LIST")]
+RowStep = Annotated[float | None, _reading("Time between rows, with no time column.")]
+DataPeriod = Annotated[float | None, _reading("The recording's period, where it cannot be found.")]
+Demo = Annotated[
+    str | None, _reading("Which demonstration or sheet to read: from 1, or by name.", "WHICH")
+]
+
+
 class PlottingCommand(TyperCommand):
     """Lets --plot stand alone or take a file, which Typer's options cannot do."""
 

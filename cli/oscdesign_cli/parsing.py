@@ -43,6 +43,12 @@ def selection(option: str, text: str | None) -> list[int | str] | None:
     return items
 
 
+def one(option: str, text: str | None) -> int | str | None:
+    """A number from 1, or a name."""
+    numbers = selection(option, text) if text and text.isdecimal() else None
+    return numbers[0] if numbers else text
+
+
 def neuron_list(option: str, text: str | None) -> list[int] | None:
     items = selection(option, text)
     if items is None:

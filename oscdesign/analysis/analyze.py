@@ -210,7 +210,7 @@ def analyze(
     for name, limit in (("--min-basin", min_basin), ("--max-floquet", max_floquet)):
         if limit is not None and positive(name, limit) > 1:
             raise InputError(f"{name} must be at most 1, not {limit:g}: write 90% as 0.9")
-    wanted = model.target if target is None else read_target(target, None, None, None)[0]
+    wanted = model.target if target is None else read_target(target)[0]
     halves = performance(model, wanted) if wanted else None
     scatter = Scatter.of(Box.of(model).part(range(model.size), bounds), starts, seed, "--starts")
     basins = scan(model, scatter, None, progress, unreached=True)

@@ -13,7 +13,11 @@ from oscdesign.errors import InputError
 from oscdesign.values import Array
 
 PathLike = str | os.PathLike[str]
-MAX_BYTES = 100_000_000
+NOT_PLAIN = (
+    "it is damaged, or not plain arrays of numbers (pickled objects are never loaded): "
+    "save it again with numpy.save"
+)
+_MAX_JSON_BYTES = 100_000_000
 
 
 @contextmanager
@@ -30,23 +34,20 @@ def blaming(path: PathLike) -> Iterator[None]:
 
 
 def read_text(path: PathLike) -> str:
-    _check_size(path)
+    if Path(path).stat().st_size > _MAX_JSON_BYTES:
+        raise InputError(f"it is over the limit of {_MAX_JSON_BYTES // 10**6} MB")
     try:
         return Path(path).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise InputError("it is not UTF-8 text, so save it as that (CSV UTF-8)") from None
+        raise InputError("it is not UTF-8 text, so save it as that") from None
 
 
 def read_npy(path: PathLike) -> Array:
-    _check_size(path)
     try:
         # Mapping never unpickles, and refuses a header that claims more than the file holds.
-        return np.array(np.lib.format.open_memmap(path, mode="r"))
+        return np.lib.format.open_memmap(path, mode="r")
     except (ValueError, EOFError):
-        raise InputError(
-            "it is damaged, or not a plain array of numbers (pickled objects are never loaded): "
-            "save it again with numpy.save"
-        ) from None
+        raise InputError(NOT_PLAIN) from None
 
 
 @contextmanager
@@ -71,8 +72,3 @@ def unused(path: Path) -> Path:
     """`path`, or the first of name-2, name-3 and so on that is not taken."""
     options = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
     return next(option for option in options if not os.path.lexists(option))
-
-
-def _check_size(path: PathLike) -> None:
-    if Path(path).stat().st_size > MAX_BYTES:
-        raise InputError(f"it is over the limit of {MAX_BYTES // 10**6} MB")

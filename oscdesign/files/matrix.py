@@ -1,12 +1,13 @@
 """The shape matrix A, from a file or typed in."""
 
 import re
-from pathlib import Path
+
+import numpy as np
 
 from oscdesign.errors import InputError
 from oscdesign.files.disk import PathLike, blaming
-from oscdesign.files.table import parse_table, read_table
-from oscdesign.values import Array
+from oscdesign.files.formats import read_table
+from oscdesign.values import Array, numbers
 
 # Text made only of numbers, separators and brackets, and more than a lone number.
 _INLINE = re.compile(r"(?=.*[\[,; ])(?:[-+.,;\[\]\s\deE]|nan|inf)+", re.IGNORECASE | re.DOTALL)
@@ -15,10 +16,16 @@ _INLINE = re.compile(r"(?=.*[\[,; ])(?:[-+.,;\[\]\s\deE]|nan|inf)+", re.IGNORECA
 def read_matrix(source: PathLike) -> Array:
     """A .npy file, a text table, or text such as "1,0;0,4", "[1 0; 0 4]" or "[[1,0],[0,4]]"."""
     if isinstance(source, str) and _INLINE.fullmatch(source):
-        rows = re.sub(r"[\[,]", " ", re.sub(r"[\];]", "\n", source))
+        rows = [row.split() for row in re.split(r"[\];\n]", re.sub(r"[\[,]", " ", source))]
         try:
-            return parse_table(re.sub(r"\n\s*", "\n", rows)).values
-        except InputError as error:
-            raise InputError(f"--shape {source!r}: {str(error).replace('line', 'row')}") from None
+            values = [[float(cell) for cell in row] for row in rows if row]
+        except ValueError as error:
+            raise InputError(f"--shape {source!r}: {error}") from None
+        return numbers(f"--shape {source!r}", values, (None, None))
     with blaming(source):
-        return read_table(Path(source)).values
+        columns = read_table(source).columns
+        for column in columns:
+            if column.fault:
+                raise InputError(column.fault)
+        kept = [c.values for c in columns if c.values is not None and not np.isnan(c.values).all()]
+        return numbers("the matrix", np.transpose(kept), (None, None))

@@ -36,9 +36,7 @@ def design(
     elif neurons:
         advice = "Raise --neurons or --tol, or leave --neurons out"
     else:
-        advice = (
-            "Noise, jumps and extra cycles cost many neurons: give one smooth cycle, or raise --tol"
-        )
+        advice = "Jumps and sharp corners cost many neurons: raise --tol, or pick fewer --columns"
     return replace(result, advice=advice + ".", history=job.history())
 
 

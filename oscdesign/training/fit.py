@@ -31,6 +31,8 @@ def fit(
     *,
     dt: float | None = None,
     columns: Sequence[int | str] | None = None,
+    data_period: float | None = None,
+    demo: int | str | None = None,
     period: float | None = None,
     neurons: int | None = None,
     tol: float | None = None,
@@ -64,10 +66,12 @@ def fit(
     that diverges raises `SolveError`.
 
     Args:
-        target: "circle", "eight", a file or an array of one cycle (a row for each time), or a
-            `Target`. Without one, the target is sinusoids.
+        target: "circle", "eight", a recording (a file, or an array with a row for each time),
+            or a `Target`. Without one, the target is sinusoids.
         dt: The time between rows, where there is no time column.
         columns: The names or indices of the columns to fit.
+        data_period: The recording's period, where it cannot be found.
+        demo: The index or name of the demonstration or sheet to read. By default the first.
         period: The period that the oscillator should have. By default, the target's.
         neurons: The net's size. By default, direct design grows it until it meets `tol`.
         tol: The largest error to accept, as a fraction. For direct design the default is 0.01.
@@ -131,7 +135,8 @@ def fit(
         forgetting=forgetting,
         recurrent_rate=recurrent_rate,
     )
-    cycle, remarks = read_target(target, dt, columns, period)
+    reading = _given(dt=dt, columns=columns, data_period=data_period, demo=demo)
+    cycle, recording = read_target(target, period, **reading)
     if net is None and discrete:
         raise InputError(f"{_first(discrete)} is for a discrete net: drop it, or add --net 6R")
 
@@ -161,16 +166,22 @@ def fit(
 
             result = teach(lesson, polish, tol, seed, progress)
 
-    options = _given(dt=dt, columns=columns, period=period, neurons=neurons, tol=tol)
+    options = reading | _given(period=period, neurons=neurons, tol=tol)
     options |= teaching | learning | discrete
+    result = replace(result, recording=recording)
     made = {
         "oscdesign": VERSION,
         "source": Path(target).name if isinstance(target, str | os.PathLike) else None,
         "options": {**options, "seed": seed, "polish": polish},
         **result.figures(),
     }
-    model = replace(result.model, notes={"made": made})
-    return replace(result, model=model, remarks=(*remarks, *result.remarks))
+    notes: dict[str, Any] = {"made": made}
+    if recording:
+        from oscdesign.views.recording_summary import remarks
+
+        result = replace(result, remarks=(*remarks(recording), *result.remarks))
+        notes |= {"units": recording.units} if recording.units else {}
+    return replace(result, model=replace(result.model, notes=notes))
 
 
 def _given(**options: object) -> dict[str, Any]:

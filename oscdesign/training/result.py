@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from oscdesign.analysis.limit_cycle import LimitCycle
 from oscdesign.analysis.performance import Performance
 from oscdesign.files.disk import PathLike
+from oscdesign.files.inspection import Inspection
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.targets.target import Target
@@ -52,6 +53,7 @@ class FitResult:
     misses: tuple[str, ...] = ()  # each says what fell short
     advice: str = ""  # what to try if anything did
     remarks: tuple[str, ...] = ()
+    recording: Inspection | None = None  # how the target was read
 
     @property
     def passed(self) -> bool:
@@ -77,6 +79,11 @@ class FitResult:
     def p_ss(self) -> float:
         return self.performance.p_ss
 
+    @property
+    def scatter(self) -> float | None:
+        """Between the recording's cycles, on the scale of `error`."""
+        return self.recording.scatter if self.recording else None
+
     def figures(self) -> dict[str, Any]:
         """The measured figures, ready for JSON."""
         return {
@@ -86,6 +93,7 @@ class FitResult:
             "neurons": self.neurons,
             "period": self.period,
             "error": self.error,
+            "scatter": self.scatter,
             "p_ss": self.p_ss,
             "p_ss_on_trajectory": self.performance.on_trajectory,
             "p_ss_from_origin": self.performance.from_origin,

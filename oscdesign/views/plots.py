@@ -14,34 +14,22 @@ from oscdesign.models.discrete import DiscreteNet
 from oscdesign.models.interface import RUNAWAY, run
 from oscdesign.training.result import FitResult
 from oscdesign.values import Array
+from oscdesign.views.channel_sheet import ChannelSheet
 from oscdesign.views.style import BLUE, GREEN, GREY, ORANGE, RED
-
-_MAX_CHANNELS = 48
 
 
 def fit_figure(result: FitResult) -> Figure:
     """Target against result for each channel, the phase portrait and the learning curve."""
-    count = min(len(result.target.channels), _MAX_CHANNELS)
-    columns = count if count <= 4 else 4 if count <= 16 else 6
-    rows, row_height = -(-count // columns), 2.6 if count <= 4 else 1.45
+    sheet = ChannelSheet(len(result.target.channels))
     figure = Figure(layout="constrained")
-    figure.set_size_inches(12, rows * row_height + 4.8)
+    figure.set_size_inches(12, sheet.height + 4.8)
     verdict = "" if result.passed else "MISSED: "
     outcome = "no cycle" if result.error is None else f"error {100 * result.error:.3g}%"
     figure.suptitle(f"{verdict}{result.neurons} neurons by {result.method}, {outcome}", size=14)
 
-    grid = figure.add_gridspec(2, 1, height_ratios=[rows * row_height + 0.6, 3.8])
+    grid = figure.add_gridspec(2, 1, height_ratios=[sheet.height + 0.6, 3.8])
     top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
-    panels = top.subplots(rows, columns, sharex=True, squeeze=False).ravel()
-    for channel, axes in enumerate(plot_channels(list(panels[:count]), result)):
-        axes.tick_params(labelbottom=channel >= count - columns)
-        axes.xaxis.label.set_visible(channel >= count - columns)
-    for axes in panels[count:]:
-        axes.remove()
-    left_out = len(result.target.channels) - count
-    title = f"{left_out} more channels are not shown" if left_out else None
-    handles = panels[0].get_legend_handles_labels()
-    top.legend(*handles, loc="outside upper right", ncols=2, frameon=False, title=title)
+    sheet.finish(top, plot_channels(sheet.panels(top), result))
 
     plots = [plot_portrait, plot_learning]
     if result.history.weights is not None:
@@ -70,7 +58,6 @@ def plot_channels(panels: Sequence[Axes], result: FitResult) -> Sequence[Axes]:
         axes.plot(times, found[:, channel], color=BLUE, linewidth=1.4, label="free run")
         axes.set_title(target.channels[channel], size=10, parse_math=False)
         axes.set_xlabel("time")
-        axes.tick_params(labelsize=8)
     return panels
 
 

@@ -7,6 +7,7 @@ from oscdesign.analysis.performance import Performance
 from oscdesign.analysis.robustness import STARTS
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.training.result import FitResult
+from oscdesign.views.recording_summary import data_row
 
 
 def summary(result: FitResult) -> str:
@@ -40,6 +41,8 @@ def _rows(result: FitResult) -> list[tuple[str, str]]:
         ("period", f"{result.period:.6g} (asked: {result.target.period:.6g})"),
         ("error", f"{100 * (result.error or 0):.3g}% RMS, in each channel's standard deviations"),
     ]
+    if result.recording and (result.scatter is not None or result.recording.closing_gap):
+        rows.append(data_row(result.recording))
     if isinstance(net := result.model, DiscreteNet):
         rows.insert(2, ("step", f"{net.dt:.6g}, so {result.cycle.period / net.dt:.2f} in a period"))
     if result.on_sinusoids:

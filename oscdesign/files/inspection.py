@@ -1,0 +1,132 @@
+"""Read a recording, and say what was found in it."""
+
+import os
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from oscdesign.files.arrays import array_table
+from oscdesign.files.channels import Columns, select
+from oscdesign.files.disk import PathLike, blaming
+from oscdesign.files.formats import read_table
+from oscdesign.targets.recorded.extract import extract
+from oscdesign.targets.recorded.findings import Cycle, Findings
+from oscdesign.targets.target import Target
+from oscdesign.values import Array, positive
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Inspection:
+    """The cycle in a recording. `target` is what `fit` would be given."""
+
+    cycle: Cycle
+    target: Target
+    rows: int
+    time_column: str | None
+    time_unit: str
+    units: dict[str, str]  # of the channels, where the file has a row of them
+    dropped: dict[str, str]  # name to reason
+    remarks: tuple[str, ...]
+
+    @property
+    def period(self) -> float:
+        return self.cycle.period
+
+    @property
+    def cycles(self) -> float:
+        return self.cycle.count
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return self.cycle.channels
+
+    @cached_property
+    def scatter(self) -> float | None:
+        """The rows' RMS distance from the mean cycle, on the scale of a fit's error."""
+        return self._overall(self.cycle.scatter)
+
+    @cached_property
+    def closing_gap(self) -> float | None:
+        """How far a single cycle ended from its start, on the same scale."""
+        return self._overall(self.cycle.gaps)
+
+    def figures(self) -> dict[str, Any]:
+        """Ready for JSON."""
+        return {
+            "period": self.period,
+            "period_spread": self.cycle.spread,
+            "cycles": self.cycles,
+            "rows": self.rows,
+            "time_column": self.time_column,
+            "time_unit": self.time_unit or None,
+            "channels": list(self.channels),
+            "units": self.units,
+            "dropped": self.dropped,
+            "closing_gap": self.closing_gap,
+            "scatter": self.scatter,
+            "remarks": list(self.remarks),
+        }
+
+    def plot(self, path: PathLike | None = None) -> "Figure":
+        """Draw the cycles over their mean, and save that."""
+        from oscdesign.views.recording_plots import recording_figure
+        from oscdesign.views.style import saved
+
+        return saved(recording_figure(self), path)
+
+    def __repr__(self) -> str:
+        from oscdesign.views.recording_summary import summary
+
+        return summary(self)
+
+    def _overall(self, sizes: Array | None) -> float | None:
+        if sizes is None:
+            return None
+        moving = self.target.moving
+        return float(np.sqrt(np.mean((sizes[moving] / self.target.deviation[moving]) ** 2)))
+
+
+def inspect(
+    source: PathLike | ArrayLike,
+    *,
+    dt: float | None = None,
+    columns: Columns = None,
+    data_period: float | None = None,
+    demo: int | str | None = None,
+    period: float | None = None,
+) -> Inspection:
+    """Find the cycle in a file or an array. Bad or unclear input raises `InputError`.
+
+    Args:
+        source: A file, or an array or DataFrame with a row for each time.
+        dt: The time between rows, where there is no time column.
+        columns: The names or indices of the columns to use.
+        data_period: The recording's period, where it cannot be found.
+        demo: The index or name of the demonstration or sheet to read. By default the first.
+        period: The period to give the target. By default, the recording's.
+    """
+    if data_period is not None:
+        data_period = positive("--data-period", data_period)
+    found = Findings()
+    with (
+        blaming(source) if isinstance(source, str | os.PathLike) else nullcontext(),
+        threadpool_limits(1, "blas"),  # threads slow these small products down
+    ):
+        is_file = isinstance(source, str | os.PathLike)
+        table = read_table(source, demo) if is_file else array_table(source, demo)  # type: ignore[arg-type]
+        chosen = select(table, dt, columns, period is not None, found)
+        cycle = extract(chosen.recording, data_period or chosen.clock.period, table.loops, found)
+        target = Target(cycle.samples.T, period or cycle.period, cycle.channels)
+    units = {name: chosen.units[name] for name in cycle.channels if chosen.units[name]}
+    rows, unit = len(chosen.recording.time), chosen.clock.unit
+    return Inspection(
+        cycle, target, rows, chosen.time_name, unit, units, found.dropped, tuple(found.remarks)
+    )

@@ -1,0 +1,46 @@
+"""A table from one sheet of a spreadsheet."""
+
+import csv
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from oscdesign.errors import InputError
+from oscdesign.files.cells import is_value
+from oscdesign.files.table import Table, check_bytes, check_shape, pick
+from oscdesign.files.text_table import read_text_table
+from oscdesign.targets.target import MIN_SAMPLES
+
+
+def read_workbook(path: Path, demo: int | str | None) -> Table:
+    """The sheet goes through the text reader, so that both find their block in the same way."""
+    remarks: list[str] = []
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                check_bytes(sum(item.file_size for item in archive.infolist()))
+        with CalamineWorkbook.from_path(str(path), load_merged_cells=False) as book:
+            sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+            # A cover sheet or an empty one is no demonstration.
+            sheets = [sheet for sheet in sheets if _has_numbers(sheet.to_python(nrows=400))]
+            if not sheets:
+                raise InputError("it holds no table of numbers")
+            sheet = sheets[pick(demo, [sheet.name for sheet in sheets], "sheet", remarks)]
+            check_shape(sheet.height, sheet.width)
+            rows = sheet.to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"it cannot be read as a workbook ({error}): save it as CSV") from None
+    with tempfile.TemporaryDirectory() as folder:
+        text = Path(folder, "sheet.csv")
+        with text.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file, delimiter="\t").writerows(rows)
+        table = read_text_table(text)
+    table.remarks[:0] = remarks
+    return table
+
+
+def _has_numbers(rows: list[list[Any]]) -> bool:
+    return sum(any(is_value(str(cell)) for cell in row) for row in rows) >= MIN_SAMPLES

@@ -1,0 +1,63 @@
+"""What was read from a recording, in a few readable lines."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from oscdesign.files.inspection import Inspection
+from oscdesign.targets.recorded.findings import listed
+
+
+def summary(found: Inspection) -> str:
+    cycle, target = found.cycle, found.target
+    spread = f" (cycles vary by {cycle.spread:.1%})" if (cycle.spread or 0) >= 5e-4 else ""
+    rows = [
+        ("period", f"{found.period:.6g} {found.time_unit}".rstrip() + spread),
+        ("cycles", f"{found.cycles:,.1f}".removesuffix(".0")),
+        ("time", repr(found.time_column) if found.time_column else "from the step between rows"),
+        data_row(found),
+    ]
+    lines = [f"Read {found.rows:,} rows.", *(f"  {label:<10}{text}" for label, text in rows)]
+
+    names = [labelled(found, name) for name in found.channels]
+    width = max(len("channel"), *map(len, names))
+    sizes, heading = (cycle.gaps, "gap") if cycle.scatter is None else (cycle.scatter, "scatter")
+    assert sizes is not None
+    lines.append(f"\n  {'channel':<{width}} {'lowest':>10} {'highest':>10} {heading:>9}")
+    for c, name in enumerate(names):
+        low, high = target.samples[:, c].min(), target.samples[:, c].max()
+        share = f"{abs(sizes[c]) / target.deviation[c]:.1%}" if target.moving[c] else "constant"
+        lines.append(f"  {name:<{width}} {low:>10.4g} {high:>10.4g} {share:>9}")
+    return "\n".join([*lines, "", *remarks(found)]).rstrip()
+
+
+def data_row(found: Inspection) -> tuple[str, str]:
+    """What the data allow, on the scale of a fit's error."""
+    if found.scatter is not None:
+        return "scatter", f"{found.scatter:.1%} RMS, of {found.cycles:,.1f} cycles about their mean"
+    if not found.closing_gap:
+        return "gap", "none: the cycle closes"
+    return "gap", f"{100 * found.closing_gap:.3g}% RMS between the cycle's end and its start"
+
+
+def remarks(found: Inspection) -> list[str]:
+    """All that was left out or changed."""
+    by_reason = defaultdict(list)
+    for name, reason in found.dropped.items():
+        by_reason[reason].append(name)
+    lines = [
+        f"Dropped {listed(names)}: {reason if len(names) == 1 else 'each' + reason[2:]}."
+        for reason, names in by_reason.items()
+    ]
+    if found.cycle.gaps is not None and found.closing_gap:
+        widest = int(np.argmax(np.abs(found.cycle.gaps) * found.target.moving))
+        name = found.channels[widest]
+        size = f"{abs(found.cycle.gaps[widest]):.3g} {found.units.get(name, '')}".rstrip()
+        lines.append(f"Closed the loop by spreading its gap evenly: at most {size}, in {name!r}.")
+    if found.time_unit not in ("", "s") and found.target.period == found.period:
+        lines.append(f"The period is in {found.time_unit}. To change that, fit with --period.")
+    return [*found.remarks, *lines]
+
+
+def labelled(found: Inspection, name: str) -> str:
+    return f"{name} ({found.units[name]})" if name in found.units else name
