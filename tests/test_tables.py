@@ -74,6 +74,12 @@ def test_a_clean_table_needs_no_remark(read, text):
         ("".join(f",{line}\n" for line in CLEAN.splitlines()), "'column 1': it is empty"),
         (CLEAN.replace("\n", ",left\n").replace("knee,left", "knee,foot"), "'foot': it holds text"),
         (
+            "".join(
+                f"{line},{k % 9 // 5 if k else 'on'}\n" for k, line in enumerate(CLEAN.split())
+            ),
+            "'on': it is an on/off flag",
+        ),
+        (
             "".join(f"{k or 'frame'},{line}\n" for k, line in enumerate(CLEAN.splitlines())),
             "'frame': it is a sample index",
         ),
@@ -196,6 +202,7 @@ def test_motion_clips(read):
         ("t,a\n0,1\n1,2\n", {}, "at least 4 rows"),
         (CLEAN.replace("0.15,", "oops,"), {}, "line 5, column 1 has 'oops'"),
         ("Title\n\n" + CLEAN.replace("0.15,", "0.15,x"), {}, "line 7, column 2 has 'x"),
+        (CLEAN.replace(",-", ",~"), {}, "has '~"),
         (CLEAN.replace("0.00,", "#DIV/0!,"), {}, "line 2, column 1 has '#DIV/0!'"),
         (ROWS.replace("0.00,", "oops,"), {}, "line 1, column 1 has 'oops'"),
         (CLEAN.replace("0.15,", "0.05,"), {}, "backwards at line 5"),

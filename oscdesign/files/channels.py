@@ -108,6 +108,9 @@ def _channels(table: Table, labels: list[str], timer: int | None, found: Finding
         for c, column in enumerate(table.columns)
         if c != timer
     }
+    flags = [c for c, reason in reasons.items() if not reason and _is_flag(table.columns[c])]
+    if len(flags) < sum(not reason for reason in reasons.values()):
+        reasons |= dict.fromkeys(flags, "it is an on/off flag, kept only if --columns names it")
     # Spreadsheets pad rows with empty cells, which are no columns of the user's.
     for c in reversed(list(reasons)):
         if table.columns[c].name or reasons[c] != "it is empty":
@@ -122,6 +125,12 @@ def _unusable(column: Column) -> str | None:
         return "it holds text"
     empty = np.isnan(column.values[0]) and np.isnan(column.values).all()
     return "it is empty" if empty and not column.fault else None
+
+
+def _is_flag(column: Column) -> bool:
+    """A foot contact, say. No smooth net can follow its jumps, so it would spoil the fit."""
+    some = np.asarray(column.values)[:20_000]
+    return np.array_equal(np.unique(some[~np.isnan(some)]), [0, 1])
 
 
 def _index(column: int | str, table: Table, labels: list[str], timer: int | None) -> int:

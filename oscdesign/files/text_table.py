@@ -133,6 +133,9 @@ def _odd_rows(
     assert table.lines is not None
     first, last = frame[0], frame[layout.dense[-1]]
     doubtful = last.isna().to_numpy().copy()
+    if len(frame) > 100_000 and doubtful.sum() < 1.2 * frame[layout.dense[-2:][0]].isna().sum():
+        # The file marks its missing cells, so it is not worth a second pass to see each.
+        doubtful &= frame[layout.dense[0]].isna().to_numpy()
     if not pd.api.types.is_numeric_dtype(first):
         doubtful |= (
             first.astype(str).str.startswith(("#", "//", "%")).to_numpy(bool, na_value=False)
@@ -186,7 +189,7 @@ def _column(series: pd.Series, decimal: str | None, table: Table) -> Column:
     if not len(rows):
         return Column(values)
     some = text[:: 1 + len(text) // 200]
-    if len(rows) > np.count_nonzero(~np.isnan(values)) and some.map(cells.is_text).mean() > 0.5:
+    if len(rows) > 9 * np.count_nonzero(~np.isnan(values)) and some.map(cells.is_text).mean() > 0.9:
         return Column(None)
     clock = cells.is_clock(text)
     values[rows] = cells.to_seconds(text) if clock else cells.to_numbers(text, decimal)

@@ -22,8 +22,10 @@ def read_workbook(path: Path, demo: int | str | None) -> Table:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 check_bytes(sum(item.file_size for item in archive.infolist()))
-        with CalamineWorkbook.from_path(str(path), load_merged_cells=False) as book:
-            sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        with CalamineWorkbook.from_path(str(path)) as book:
+            sheets = [
+                book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+            ]
             # A cover sheet or an empty one is no demonstration.
             sheets = [sheet for sheet in sheets if _has_numbers(sheet.to_python(nrows=400))]
             if not sheets:

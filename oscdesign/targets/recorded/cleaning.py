@@ -1,45 +1,66 @@
 """Faults of logging that would mislead every later step: wrapped angles, glitches and breaks."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from oscdesign.targets.recorded.findings import Findings, listed
 from oscdesign.targets.recorded.recording import Recording
+from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
 
 _WILD = 6  # times the range of the bulk of a channel, beyond that range
 
 
+@dataclass(frozen=True, eq=False)
+class _Mended:
+    values: Array
+    missing: int
+    unwrapped: bool = False
+    glitches: int = 0
+
+
 def clean(recording: Recording, found: Findings) -> Recording:
-    """Channels with nothing in them are dropped."""
-    unwrapped, glitches, missing = [], {}, 0
-    usable, mended = np.ones(len(recording.values), bool), list(recording.values)
-    for c, (name, y) in enumerate(zip(recording.channels, recording.values, strict=True)):
-        finite = np.isfinite(y)
-        count = int(np.count_nonzero(finite))
-        if count < 4:
-            usable[c], found.dropped[name] = False, f"it has only {count} of {len(y):,} values"
-            continue
-        missing += len(y) - count
-        if count < len(y) and np.isinf(y).any():
-            mended[c] = y = np.where(finite, y, np.nan)
-        low, high = np.fmin.reduce(y), np.fmax.reduce(y)
-        if (smooth := _unwrapped(y, low, high)) is not None:
-            mended[c] = smooth
-            unwrapped.append(name)
-        elif count >= 50 and (wild := _glitches(y, low, high)) is not None:
-            mended[c], glitches[name] = np.where(wild, np.nan, y), np.count_nonzero(wild)
-    if missing:
+    """Channels with next to nothing in them are dropped."""
+    rows = len(recording.time)
+    each = recording.for_each(lambda c: _mend(recording.time, recording.values[c]))
+    kept = {}
+    for name, channel in zip(recording.channels, each, strict=True):
+        if rows - channel.missing < MIN_SAMPLES:
+            found.dropped[name] = f"it has only {rows - channel.missing} of {rows:,} values"
+        else:
+            kept[name] = channel
+    if missing := sum(channel.missing for channel in kept.values()):
         found.remarks.append(f"Missing values, which were left out: {missing:,}.")
-    if unwrapped:
+    if unwrapped := [name for name, channel in kept.items() if channel.unwrapped]:
         found.remarks.append(f"Unwrapped the jumps of a full turn in {listed(unwrapped)}.")
-    if glitches:
+    if glitches := {name: channel.glitches for name, channel in kept.items() if channel.glitches}:
         found.remarks.append(
-            f"Glitches, far outside their channel's range, were left out: "
+            "Glitches, far outside their channel's range, were left out: "
             f"{sum(glitches.values()):,} in {listed(glitches)}."
         )
-    return _without_long_breaks(replace(recording, values=tuple(mended)).only(usable))
+    values = tuple(channel.values for channel in kept.values())
+    return _without_long_breaks(Recording(recording.time, values, tuple(kept)))
+
+
+def _mend(time: Array, y: Array) -> _Mended:
+    holes = np.flatnonzero(~np.isfinite(y))
+    if len(y) - len(holes) < MIN_SAMPLES:
+        return _Mended(y, len(holes))
+    if len(holes):
+        y = y.copy()
+        y[holes] = np.nan
+    low, high = np.fmin.reduce(y), np.fmax.reduce(y)
+    if (smooth := _unwrapped(y, low, high)) is not None:
+        return _Mended(smooth, len(holes), unwrapped=True)
+    if len(y) - len(holes) >= 50 and (wild := _glitches(y, low, high)) is not None:
+        return _Mended(np.where(wild, np.nan, y), len(holes), glitches=int(wild.sum()))
+    if len(y) > 100_000 and 0 < len(holes) < 0.05 * len(y) and (holes[8:] - holes[:-8] > 8).all():
+        # Bridging a long log's brief dropouts now spares every later pass from minding them.
+        beside = np.clip(np.add.outer(holes, [-1, 1]), 0, len(y) - 1).ravel()
+        beside = beside[~np.isnan(y[beside])]
+        y[holes] = np.interp(time[holes], time[beside], y[beside])
+    return _Mended(y, len(holes))
 
 
 def _unwrapped(y: Array, low: float, high: float) -> Array | None:

@@ -12,7 +12,7 @@ from oscdesign.targets.recorded.stillness import motion
 from oscdesign.targets.recorded.tracking import principal, track
 from oscdesign.values import Array
 
-_SAMPLES = 2**17  # in all, unless that leaves a period with fewer than the least
+_SAMPLES = 2**16  # in all, unless that leaves a period with fewer than the least
 _PER_PERIOD = (12, 96)
 
 
@@ -31,7 +31,7 @@ class Laps:
         rows, cycles = repeat.period / recording.step, recording.span / repeat.period
         lap = 2 * int(np.clip(min(4 * rows, _SAMPLES / cycles), *_PER_PERIOD) / 2)
         view = recording.view(repeat.period / lap)
-        y = principal(_level(view.values, lap), repeat.weights)
+        y = principal(view.values, repeat.weights, lap)
         moving = motion(y, lap) if len(view) > 2 * lap else np.ones(len(view), bool)
         first, last = int(moving.argmax()), len(view) - int(moving[::-1].argmax())
         view, moving = view.part(first, last), moving[first:last]
@@ -81,11 +81,3 @@ def known_mean(values: Array, axis: int = -1) -> Array:
 
 def known_variance(values: Array) -> Array:
     return known_mean((values - known_mean(values)[..., None]) ** 2)
-
-
-def _level(y: Array, lap: int) -> Array:
-    """The channels without their steady drift."""
-    if y.shape[1] < 3 * lap:  # the two ends are then too much a matter of the period
-        return y
-    gain = (y[:, -lap:] - y[:, :lap]).mean(axis=1, keepdims=True) / (y.shape[1] - lap)
-    return y - gain * np.arange(y.shape[1])

@@ -121,6 +121,8 @@ def _without_odd_cycles(laps: Laps, weights: Array, found: Findings) -> Laps:
     """Leave out stumbles, starts and stops: laps much further from the rest than is usual."""
     if laps.count < 4 or not weights.any():
         return laps
+    if laps.count > _COMPARED:  # the clearest channels tell as much, in less time
+        weights = weights * (weights >= np.sort(weights)[-4:][0])
     stack = laps.stacked(laps.values[weights > 0])
     stack -= known_mean(stack[:, :: 1 + stack.shape[1] // _COMPARED], axis=1)[:, None]
     some = laps.values[weights > 0, : _COMPARED * laps.lap]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -55,7 +56,7 @@ class Loop:
     def cycle(self, found: Findings) -> Cycle:
         """Clean, even rows that close are kept as they are."""
         drifting = self.drifting
-        for c in np.flatnonzero(drifting):
+        for c in np.flatnonzero(drifting).tolist():
             reason = f"it drifts, and ends {self.gaps[c]:.3g} from where it starts"
             found.dropped[self.recording.channels[c]] = reason
         if drifting.all():
@@ -65,16 +66,11 @@ class Loop:
         values = np.array(recording.values)
         closed = values - gaps[:, None] * (phase - 0.5)
         rows = len(phase) - int(self.repeated)
-        # This allows for times that were rounded when they were written.
-        even = rows <= _MOST_KEPT and np.abs(phase * rows - np.arange(len(phase))).max() < 0.02 + (
-            0.23 * _rounded(recording.time)
-        )
+        offset = np.abs(phase * rows - np.arange(len(phase))).max()  # from even times, in rows
+        even = rows <= _MOST_KEPT and offset < (0.25 if _rounded(recording.time) else 0.02)
         phases = Phases(phase, rows)
         samples = np.empty((len(closed), rows if even else max(128, 2 * phases.most + 2)))
-        noisy = []
         for c, (y, noise) in enumerate(zip(closed, self.noise[~drifting], strict=True)):
-            if noise:
-                noisy.append(recording.channels[c])
             if np.nanmin(y) == np.nanmax(y):
                 samples[c] = np.nanmin(y)
             elif even and not noise and not np.isnan(y).any():
@@ -87,7 +83,7 @@ class Loop:
             found.remarks.append(
                 "The last row equals the first, but was kept: delete it if it is a repeat."
             )
-        if noisy:
+        if noisy := list(compress(recording.channels, self.noise[~drifting])):
             found.remarks.append(f"Smoothed out the noise in {listed(noisy)}.")
         shown = slice(0, None, 1 + len(phase) // 4000)
         rows_shown = values[:, shown].copy()

@@ -12,7 +12,7 @@ from oscdesign.targets.recorded.stillness import rough_motion
 from oscdesign.values import Array
 
 _VIEW = 8192  # samples
-_CYCLES = 48  # that readings are compared on
+_CYCLES = 40  # that readings are compared on
 _MULTIPLES = (2, 3, 4, 5)
 # What a longer period adds, as an RMS share of the motion: under FAINT it is not worth having,
 # and from CLEAR on it is part of the rhythm.

@@ -81,7 +81,8 @@ def repeat_near(view: View, period: float) -> Repeat:
 
 def _memory(y: Array) -> int:
     """The samples that it takes to forget a value: a quarter period, for a sine."""
-    products = np.fft.irfft(np.sum(np.abs(np.fft.rfft(y, 2 * y.shape[1])) ** 2, axis=0))
+    size = 2 << y.shape[1].bit_length()
+    products = np.fft.irfft(np.sum(np.abs(np.fft.rfft(y, size)) ** 2, axis=0))
     return int(np.argmax(products < 0.25 * products[0]) * 1.2)
 
 

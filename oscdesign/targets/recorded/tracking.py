@@ -19,16 +19,15 @@ _WANDERS = (1e-5, 0.001, 0.004, 0.015, 0.05, 0.12)
 _SECOND_DIFFERENCE = ([1, 4, 1], [-2, -2, 0], [1, 0, 0])  # the bands of its square
 
 
-def principal(y: Array, weights: Array) -> Array:
-    """A few standardised mixtures that hold most of the rhythm."""
-    y, weights = y[weights > 0], weights[weights > 0]
-    y = y - y.mean(axis=1, keepdims=True)
-    y *= np.sqrt(weights / weights.sum() / (np.einsum("ck,ck->c", y, y) / y.shape[1] + 1e-300))[
-        :, None
-    ]
-    if len(y) <= _DIRECTIONS:
-        return y
-    return np.linalg.eigh(y @ y.T)[1][:, -_DIRECTIONS:].T @ y
+def principal(values: Array, weights: Array, lap: int) -> Array:
+    """A few standardised mixtures that hold most of the rhythm, without any steady drift."""
+    y, ramp = values[weights > 0], np.arange(values.shape[1]) / max(1, values.shape[1] - lap)
+    for row, weight in zip(y, weights[weights > 0] / weights.sum(), strict=True):
+        if len(row) >= 3 * lap:  # or else the ends are too much a matter of the period
+            row -= (row[-lap:] - row[:lap]).mean() * ramp
+        row -= row.mean()
+        row *= np.sqrt(weight * len(row) / (row @ row + 1e-300))
+    return y if len(y) <= _DIRECTIONS else np.linalg.eigh(y @ y.T)[1][:, -_DIRECTIONS:].T @ y
 
 
 def track(y: Array, used: Array, lap: int) -> Array:
@@ -44,6 +43,9 @@ def track(y: Array, used: Array, lap: int) -> Array:
     place = clock / knots[1]
     left = np.minimum(place.astype(int), segments - 1)
     part = place - left
+    # A rhythm may take up any phase after a pause, so bending is free there.
+    moving = np.bincount(left, used) > np.bincount(left) / 2
+    joined = moving[:-1] & moving[1:]
     baseline: Array | float = 0.0
     for step in range(int(np.clip(3e5 / len(clock), 2, 14))):
         ahead = np.interp(clock, knots, lead)
@@ -54,8 +56,8 @@ def track(y: Array, used: Array, lap: int) -> Array:
         weighted = slope * _precision(residual, slope, used, lap)[:, None] * used
         stiffness = np.einsum("ck,ck->k", weighted, slope)
         pull = np.einsum("ck,ck->k", weighted, residual) + stiffness * ahead
-        lead, before = _smoothed(stiffness, pull, left, part, knots[1]), lead
-        if step > 2 and np.ptp(lead - before) < 3e-4:
+        lead, before = _smoothed(stiffness, pull, left, part, joined, knots[1]), lead
+        if step > 2 and np.std(lead - before) < 1e-4 * min(4, clock[-1] / 2):
             break
     return np.maximum.accumulate(clock + np.interp(clock, knots, lead - lead[0]))
 
@@ -126,7 +128,9 @@ def _precision(residual: Array, slope: Array, used: Array, lap: int) -> Array:
     return independent / (power / (used[:_SAMPLE].sum() + 1) + 1e-5)
 
 
-def _smoothed(stiffness: Array, pull: Array, left: Array, part: Array, spacing: float) -> Array:
+def _smoothed(
+    stiffness: Array, pull: Array, left: Array, part: Array, joined: Array, spacing: float
+) -> Array:
     """The knots' values that fit best, with the price on bending that the evidence favours."""
     from scipy.linalg import cho_solve_banded, cholesky_banded  # a single cycle needs no SciPy
 
@@ -143,12 +147,11 @@ def _smoothed(stiffness: Array, pull: Array, left: Array, part: Array, spacing: 
     def solved(wander: float, knots: int) -> tuple[float, Array]:
         """The log evidence for this wander, and the values, from the first so many knots."""
         price = 1 / (wander**2 * spacing**3)
-        bending = [np.convolve(np.ones(knots - 2), band) for band in _SECOND_DIFFERENCE]
-        factor = cholesky_banded(data[:, :knots] + price * np.array(bending), lower=True)
+        prices = np.where(joined[: knots - 2], price, 1.0)
+        bending = [np.convolve(prices, band) for band in _SECOND_DIFFERENCE]
+        factor = cholesky_banded(data[:, :knots] + bending, lower=True)
         lead = cho_solve_banded((factor, True), wanted[:knots])
-        return wanted[:knots] @ lead + (knots - 2) * np.log(price) - 2 * np.log(
-            factor[0]
-        ).sum(), lead
+        return wanted[:knots] @ lead + np.log(prices).sum() - 2 * np.log(factor[0]).sum(), lead
 
     # Under two cycles, most of the rows have none to be compared with.
     wanders = _WANDERS if (count - 1) * spacing > 1.8 else _WANDERS[:1]
