@@ -5,6 +5,7 @@ from oscdesign.analysis.attractor import Attractor
 from oscdesign.analysis.basins import Basins, scan_basins
 from oscdesign.analysis.performance import Performance, performance
 from oscdesign.errors import InputError, SolveError
+from oscdesign.files.c_export import Export, export
 from oscdesign.files.inspection import Inspection, inspect
 from oscdesign.files.model_file import load
 from oscdesign.models.continuous import ContinuousNet
@@ -13,6 +14,7 @@ from oscdesign.models.readout import Readout
 from oscdesign.models.squash import Squash
 from oscdesign.papers.reproduction import reproduce
 from oscdesign.runtime.simulation import Run, simulate
+from oscdesign.runtime.stepper import Stepper
 from oscdesign.targets.target import Target
 from oscdesign.training.fit import fit
 from oscdesign.training.result import FitResult, History
@@ -24,6 +26,7 @@ __all__ = [
     "Basins",
     "ContinuousNet",
     "DiscreteNet",
+    "Export",
     "FitResult",
     "History",
     "InputError",
@@ -34,9 +37,11 @@ __all__ = [
     "Run",
     "SolveError",
     "Squash",
+    "Stepper",
     "Target",
     "__version__",
     "analyze",
+    "export",
     "fit",
     "inspect",
     "load",

@@ -1,4 +1,5 @@
 import importlib.util
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import oscdesign
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
 
+DATA = Path(__file__).parent / "data"
 SHARED = Path(__file__).parents[2] / "shared"
 
 
@@ -21,6 +23,20 @@ def published():
 @pytest.fixture(scope="session")
 def eight():
     return oscdesign.fit("eight")
+
+
+@pytest.fixture(scope="session")
+def gaits():
+    """Two nets of different sizes and periods, for the same eight channels."""
+    periods = {"trot": 0.5, "walk": 0.8}
+    return {name: oscdesign.fit(name, period=p, tol=0.03).model for name, p in periods.items()}
+
+
+@pytest.fixture(scope="session")
+def eights():
+    """A flow and a map with the same channels, from the pinned model files."""
+    flow, steps = (oscdesign.load(DATA / f"{name}-v1.json") for name in ("eight", "mixed"))
+    return {"flow": flow, "map": replace(steps, channels=flow.channels)}
 
 
 @pytest.fixture(scope="session")

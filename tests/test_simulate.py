@@ -55,3 +55,24 @@ def test_the_last_row_survives_rounding(published):
 def test_bad_requests(published, options, message):
     with pytest.raises(InputError, match=message):
         simulate(published, **options)
+
+
+@pytest.mark.parametrize("family", ["flow", "map"])
+def test_speed_period_cycles_and_amplitude(eights, family):
+    net = eights[family]
+    plain = simulate(net, 2 * net.period, net.period / 50).outputs
+    played = simulate(net, dt=0.01, period=0.5, cycles=2, amplitude=0.5)
+    mean = plain[:-1].mean(0)
+    assert played.t[-1] == pytest.approx(1)
+    assert np.allclose(played.outputs - mean, (plain - mean) / 2, atol=2e-3)
+    fast = simulate(net, net.period, net.period / 100, speed=2).outputs
+    assert np.allclose(fast, plain, atol=1e-6)
+
+
+@pytest.mark.parametrize("family", ["flow", "map"])
+def test_kicks_land_at_their_times_whatever_the_rows(eights, family):
+    net, step = eights[family], eights["map"].dt
+    before = simulate(net, 23 * step, step).states[-1]
+    after = simulate(net, 77 * step, step, start=before + 0.1).states
+    kicked = simulate(net, 100 * step, 10 * step, kicks=[(23 * step, 0.05)] * 2)
+    assert len(kicked.t) == 11 and np.allclose(kicked.states[3:], after[7::10], atol=1e-6)

@@ -13,14 +13,14 @@ def _option(panel: str, help: str, *names: str, metavar: str | None = None) -> A
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
 
 
-_GOAL, _FORCING, _OUT = "Goal", "Teacher forcing", "Output"
+_GOAL, _GAITS, _FORCING, _OUT = "Goal", "Gaits", "Teacher forcing", "Output"
 _DISCRETE, _LEARNING = "Discrete-time nets", "Learning, by teacher forcing or in a discrete net"
 
 
 def fit(
     target: Annotated[
         str | None,
-        typer.Argument(help="circle, eight, or a recording. Without it: sinusoids."),
+        typer.Argument(help="A recording, circle, eight or a gait. Without it: sinusoids."),
     ] = None,
     period: Annotated[
         float | None, _option(_GOAL, "The oscillator's period. Default: the target's, or 2π.")
@@ -35,6 +35,20 @@ def fit(
     dt: RowStep = None,
     data_period: DataPeriod = None,
     demo: Demo = None,
+    gait: Annotated[
+        str | None,
+        _option(
+            _GAITS,
+            "Spread the target over legs: walk, trot, pace, bound, tripod, wave, swim, or each "
+            "leg's delay in cycles, as in 0,0.5. A name also serves as the target.",
+            "--gait",
+            metavar="GAIT",
+        ),
+    ] = None,
+    duty: Annotated[
+        str | None, _option(_GAITS, "A built-in leg's time on the ground.", metavar="SHARE")
+    ] = None,
+    segments: Annotated[int | None, _option(_GAITS, "The joints of swim. Default: 8.")] = None,
     forced: Annotated[
         str | None,
         _option(_FORCING, "Neurons that follow the target, from 1: 2 or 1,3.", metavar="LIST"),
@@ -125,6 +139,8 @@ def fit(
 
     A target alone is designed directly: oscdesign fit gait.csv -o gait.json
 
+    So is a named gait: oscdesign fit trot --duty 0.6 --period 0.5
+
     --forced, --shape or no target selects teacher forcing: oscdesign fit --forced 2 --shape A.npy
 
     --net selects a discrete-time net: oscdesign fit eight --net 6R
@@ -144,6 +160,9 @@ def fit(
                 columns=parsing.selection("--columns", columns),
                 data_period=data_period,
                 demo=parsing.one("--demo", demo),
+                gait=parsing.gait(gait),
+                duty=parsing.share("--duty", duty),
+                segments=segments,
                 period=period,
                 neurons=neurons,
                 tol=parsing.share("--tol", tol),

@@ -7,6 +7,7 @@ import typer
 
 from oscdesign_cli.analyze import analyze
 from oscdesign_cli.basins import basins
+from oscdesign_cli.export import export
 from oscdesign_cli.fit import fit
 from oscdesign_cli.inspect import inspect
 from oscdesign_cli.options import PlottingCommand
@@ -20,6 +21,7 @@ app.command(cls=PlottingCommand)(inspect)
 app.command()(simulate)
 app.command(cls=PlottingCommand)(analyze)
 app.command(cls=PlottingCommand)(basins)
+app.command()(export)
 app.command()(reproduce)
 
 

@@ -2,8 +2,10 @@
 
 import math
 import re
+from fractions import Fraction
 
 from oscdesign import InputError
+from oscdesign.runtime.setup import Limits
 
 _ANGLE = re.compile(r"([-+]?[\d.]*)\*?(pi|π|rad|deg|°)?(?:/([\d.]+))?")
 _LONGEST_RANGE = 10_000
@@ -58,26 +60,59 @@ def neuron_list(option: str, text: str | None) -> list[int] | None:
     return [int(item) for item in items]
 
 
-def ranges(text: str | None) -> list[list[float]] | None:
+def ranges(text: str | None, option: str = "--range") -> list[list[float]] | None:
     """`-3:3`, or several with commas between."""
     if text is None:
         return None
     try:
         return [[float(low), float(high)] for low, high in (p.split(":") for p in text.split(","))]
     except ValueError:
-        raise InputError(f"--range takes low:high, as in -3:3 or -3:3,0:1, not {text!r}") from None
+        raise InputError(f"{option} takes low:high, as in -3:3 or -3:3,0:1, not {text!r}") from None
 
 
-def state(text: str | None, size: int) -> list[float] | None:
+def limits(text: str | None) -> Limits | None:
+    """`-1:1`, one such range for each channel, or named ones such as `hip=-20:30,knee=0:60`."""
+    if text is None:
+        return None
+    names, _, spans = zip(*(item.rpartition("=") for item in text.split(",")), strict=True)
+    pairs = [(low, high) for low, high in ranges(",".join(spans), "--limits") or []]
+    if any(names):
+        return dict(zip(map(str.strip, names), pairs, strict=True))
+    return [low for low, _ in pairs], [high for _, high in pairs]
+
+
+def kicks(texts: list[str] | None, size: int) -> list[tuple[float, list[float]]]:
+    """Each is a time, a colon and a change of state: `2:0.5`, `2:0.5,0,0` or `2:x1=0.5`."""
+    found = []
+    for text in texts or []:
+        time, _, change = text.partition(":")
+        if not change or "," in time:
+            raise InputError(f"--kick takes TIME:CHANGE, as in 2:0.5 or 2:x1=0.5, not {text!r}")
+        [when] = number_list("--kick", time) or []
+        found.append((when, state(change, size, "--kick") or []))
+    return found
+
+
+def gait(text: str | None) -> str | list[float] | None:
+    """A name, or offsets such as `0,0.5` or `0,1/3,2/3`."""
+    if text is None or text.isalpha():
+        return text
+    try:
+        return [float(Fraction(item)) for item in text.split(",")]
+    except (ValueError, ZeroDivisionError):
+        raise InputError(f"--gait takes a name, or offsets such as 0,0.5, not {text!r}") from None
+
+
+def state(text: str | None, size: int, option: str = "--at") -> list[float] | None:
     """Plain values, or named ones such as `3=0.5,x4=-1` with the rest 0."""
     if text is None or "=" not in text:
-        return number_list("--at", text)
+        return number_list(option, text)
     values = [0.0] * size
     for item in text.split(","):
         named = re.fullmatch(r"\s*x?([0-9]{1,9})\s*=(.+)", item)
         if not named or not 1 <= int(named[1]) <= size:
-            raise InputError(f"--at names states from 1 to {size}, as in 3=0.5, not {item!r}")
-        [values[int(named[1]) - 1]] = number_list("--at", named[2]) or []
+            raise InputError(f"{option} names states from 1 to {size}, as in 3=0.5, not {item!r}")
+        [values[int(named[1]) - 1]] = number_list(option, named[2]) or []
     return values
 
 

@@ -13,9 +13,19 @@ from oscdesign_cli.options import Model
 def simulate(
     model: Model,
     duration: Annotated[float | None, typer.Option(help="Default: ten periods.")] = None,
+    cycles: Annotated[float | None, typer.Option(help="The duration, in periods.")] = None,
     dt: Annotated[
         float | None,
         typer.Option(help="Time between rows. Default: period / 100, or a discrete net's step."),
+    ] = None,
+    speed: Annotated[float | None, typer.Option(help="A factor on the frequency.")] = None,
+    period: Annotated[float | None, typer.Option(help="Play it with this period.")] = None,
+    amplitude: Annotated[float, typer.Option(help="A factor on each swing about its mean.")] = 1,
+    kick: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TIME:CHANGE", help="Add to the state: 2:0.5 or 2:x1=0.5. Repeatable."
+        ),
     ] = None,
     start: Annotated[
         str | None,
@@ -47,8 +57,13 @@ def simulate(
             net,
             duration,
             dt,
-            parsing.number_list("--start", start),
-            parsing.number_list("--input", input) or 0,
+            start=parsing.number_list("--start", start),
+            input=parsing.number_list("--input", input) or 0,
+            speed=speed,
+            period=period,
+            cycles=cycles,
+            amplitude=amplitude,
+            kicks=parsing.kicks(kick, net.size),
         )
         if as_json and output is None:
             output = unused(Path(f"{model.stem}-run.csv"))

@@ -10,8 +10,14 @@ from numpy.typing import ArrayLike
 from oscdesign.errors import InputError
 from oscdesign.files.disk import PathLike
 from oscdesign.files.inspection import Inspection, inspect
+from oscdesign.targets.gaits import GAITS
 from oscdesign.targets.shapes import SHAPES
 from oscdesign.targets.target import Target
+
+
+def names_a_gait(source: object) -> bool:
+    """A file of that name comes first."""
+    return isinstance(source, str) and source in GAITS and not Path(source).is_file()
 
 
 def read_target(
@@ -20,14 +26,15 @@ def read_target(
     """The target, and how it was read if it is a recording. `reading` is for `inspect`."""
     if isinstance(source, str) and source in SHAPES:
         source = SHAPES[source]
+    elif names_a_gait(source):
+        source = GAITS[str(source)].target(None, None, None)
     if source is None or isinstance(source, Target):
         if given := [name for name, value in reading.items() if value is not None]:
             option = given[0].replace("_", "-")
             raise InputError(f"--{option} says how to read a file, but none was given")
         return source and replace(source, period=period or source.period), None
-    if isinstance(source, str | os.PathLike) and not Path(source).exists():
-        raise InputError(
-            f"{source}: no such file, and no built-in target ({', '.join(SHAPES)}) either"
-        )
+    if isinstance(source, str | os.PathLike) and not os.path.exists(source):
+        known = ", ".join([*SHAPES, *GAITS])
+        raise InputError(f"{source}: no such file, and no built-in target ({known}) either")
     found = inspect(source, period=period, **reading)
     return found.target, found

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,9 @@ from oscdesign.models.interface import NEAR_ORIGIN
 from oscdesign.models.readout import Readout
 from oscdesign.targets.target import Target
 from oscdesign.values import Array, names, numbered, numbers, positive
+
+if TYPE_CHECKING:
+    from oscdesign.runtime.stepper import Stepper
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -91,6 +94,12 @@ class Net(ABC):
 
     def near_origin(self, target: Target) -> Array:
         return np.full(self.size, NEAR_ORIGIN)
+
+    def stepper(self, dt: float, **options: Any) -> "Stepper":
+        """This net inside a control loop. The options are those of `Stepper`."""
+        from oscdesign.runtime.stepper import Stepper
+
+        return Stepper(cast(Any, self), dt, **options)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, atomically."""

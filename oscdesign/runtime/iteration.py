@@ -1,5 +1,6 @@
 """A discrete net's run, sampled at any times."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,12 +14,14 @@ _BLOCK = 2048  # steps taken at once, and the most rows in a piece
 _WORTH_COMPILING = 100_000  # steps; NumPy takes fewer in less time than JAX needs to start
 
 
-def sampled_steps(net: DiscreteNet, x: Array, dt: float, rows: int) -> Iterator[Array]:
-    """The states at t = 0, dt, 2 dt, …, in pieces. Between steps they lie on straight lines."""
-    stride = dt / net.dt
+def sampled_steps(
+    net: DiscreteNet, x: Array, start: float, dt: float, rows: int
+) -> Iterator[Array]:
+    """The states at t = start, start + dt, …, in pieces. Between steps they lie on lines."""
+    stride, offset = dt / net.dt, round(start / net.dt, 9)
     if abs(stride - round(stride)) < 1e-9 * stride:
         stride = round(stride)
-    total = int(np.ceil((rows - 1) * stride))
+    total = max(1, int(np.ceil(offset + (rows - 1) * stride)))
     first, done, long = 0, 0, total > _WORTH_COMPILING
     while done < rows:
         count = min(_BLOCK, total - first)
@@ -26,9 +29,13 @@ def sampled_steps(net: DiscreteNet, x: Array, dt: float, rows: int) -> Iterator[
         if not np.abs(later).max() < RUNAWAY:
             raise SolveError("the run diverges, so there are no numbers to return")
         states = np.vstack([x, later])
-        end = rows if first + count == total else min(rows, int((first + count) / stride) + 1)
+        end = (
+            rows
+            if first + count == total
+            else min(rows, max(0, math.floor((first + count - offset) / stride) + 1))
+        )
         for row in range(done, end, _BLOCK):
-            place = np.arange(row, min(row + _BLOCK, end)) * stride - first
+            place = np.arange(row, min(row + _BLOCK, end)) * stride + offset - first
             before = np.clip(place.astype(int), 0, count - 1)
             part = (place - before)[:, None]
             yield (1 - part) * states[before] + part * states[before + 1]

@@ -1,7 +1,9 @@
 """A net's free run, sampled at even times."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +12,10 @@ from oscdesign.errors import InputError, SolveError
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.runtime.iteration import sampled_steps
-from oscdesign.values import Array, Progress, numbers, one_or_each, positive, silent
+from oscdesign.runtime.program import cycle_mean, one_lap
+from oscdesign.values import Array, Progress, between, numbers, one_or_each, positive, silent
 
+Kicks = Sequence[tuple[float, ArrayLike]]  # each a time, and what to add to the state then
 MAX_VALUES = 250_000_000  # states and outputs together: 2 GB
 MAX_SPAN = 1e9  # in the net's fastest time constants; about an hour of solving
 _PIECE_ROWS = 2048
@@ -34,17 +38,44 @@ class Simulation:
         model: ContinuousNet | DiscreteNet,
         duration: float | None = None,
         dt: float | None = None,
+        *,
         start: ArrayLike | None = None,
         input: ArrayLike = 0.0,
+        speed: float | None = None,
+        period: float | None = None,
+        cycles: float | None = None,
+        amplitude: float = 1.0,
+        kicks: Kicks = (),
     ) -> None:
+        for pair in (
+            {"--speed": speed, "--period": period},
+            {"--duration": duration, "--cycles": cycles},
+        ):
+            if None not in pair.values():
+                raise InputError(f"{' and '.join(pair)} set the same thing: drop one")
+        self.amplitude = between("--amplitude", amplitude, 0, 1e6)
         if isinstance(model, DiscreteNet):
-            period, self.rate, unit = model.period or 100 * model.dt, 1 / model.dt, "steps"
-            dt = model.dt if dt is None else dt
+            own, rate, unit = model.period or 100 * model.dt, 1 / model.dt, "steps"
         else:
-            period, self.rate = model.period or 2 * np.pi * model.tau.max(), model.fastest_rate
+            own, rate = model.period or 2 * np.pi * model.tau.max(), model.fastest_rate
             unit = "fastest time constants"
-        duration = 10 * period if duration is None else positive("--duration", duration)
-        self.dt = min(period, duration) / 100 if dt is None else positive("--dt", dt)
+        if self.amplitude != 1 or period is not None or cycles is not None:
+            own, states = one_lap(model)
+            self.mean = cycle_mean(model, own, states)
+        if period is not None:
+            speed = own / positive("--period", period)
+        self.speed = 1.0 if speed is None else positive("--speed", speed)
+        period, self.rate = own / self.speed, rate * self.speed
+        if duration is None:
+            duration = period * (10 if cycles is None else positive("--cycles", cycles))
+        duration = positive("--duration", duration)
+        if dt is None:
+            dt = (
+                model.dt / self.speed
+                if isinstance(model, DiscreteNet)
+                else min(period, duration) / 100
+            )
+        self.dt = positive("--dt", dt)
         if self.dt > duration:
             raise InputError(f"--dt ({self.dt:g}) is longer than --duration ({duration:g})")
         if duration / self.dt * (model.size + len(model.channels)) > MAX_VALUES:
@@ -62,16 +93,21 @@ class Simulation:
         self.input = one_or_each("--input", input, model.size)
         if isinstance(model, DiscreteNet) and self.input.any():
             raise InputError("a discrete net has no external input: drop --input")
+        self.kicks = [
+            (
+                between("the time of --kick", time, 0, duration),
+                one_or_each("--kick", by, model.size),
+            )
+            for time, by in kicks
+        ]
 
     def pieces(self, progress: Progress = silent) -> Iterator[Run]:
-        if isinstance(self.model, DiscreteNet):
-            source = sampled_steps(self.model, self.start, self.dt, self.rows)
-        else:
-            source = self._solved(self.model)
         done = 0
-        for states in source:
+        for states in self._states():
             with np.errstate(over="ignore", invalid="ignore"):
                 outputs = self.model.outputs(states)
+                if self.amplitude != 1:
+                    outputs = self.mean + self.amplitude * (outputs - self.mean)
             if not np.isfinite(outputs).all():
                 raise SolveError("the outputs overflow, so there are no numbers to return")
             t = self.dt * np.arange(done, done + len(states))
@@ -79,16 +115,37 @@ class Simulation:
             done += len(states)
             progress(f"t = {t[-1]:.6g}", done / self.rows)
 
-    def _solved(self, net: ContinuousNet) -> Iterator[Array]:
+    def _states(self) -> Iterator[Array]:
+        """From kick to kick, on the net's own clock."""
+        x, since, done, dt = self.start, 0.0, 0, self.dt * self.speed
+        for time, change in sorted(self.kicks, key=lambda kick: kick[0]):
+            time *= self.speed
+            if isinstance(self.model, DiscreteNet):
+                time = round(time / self.model.dt) * self.model.dt
+            rows = min(self.rows, math.ceil(time / dt - 1e-9))
+            yield from self._sampled(x, done * dt - since, rows - done)
+            [[x]] = self._sampled(x, time - since, 1)
+            x, since, done = x + change, time, rows
+        yield from self._sampled(x, done * dt - since, self.rows - done)
+
+    def _sampled(self, x: Array, first: float, rows: int) -> Iterator[Array]:
+        """The rows from `first` after the state x."""
+        first, dt = max(first, 0.0), self.dt * self.speed
+        if isinstance(self.model, DiscreteNet):
+            yield from sampled_steps(self.model, x, first, dt, rows)
+            return
         from oscdesign.runtime.integrator import integrate
 
         most = int(np.clip(_PIECE_SPAN / (self.dt * self.rate), 1, _PIECE_ROWS))
-        yield (states := self.start[None])
-        for done in range(1, self.rows, most):
-            count = min(most, self.rows - done)
+        if rows and first < 1e-9 * dt:
+            yield x[None]
+            first, rows = dt, rows - 1
+        for done in range(0, rows, most):
+            count = min(most, rows - done)
             # Every piece asks for as many times, so that the solver compiles once.
-            times = self.dt * np.minimum(np.arange(1, _PIECE_ROWS + 1), count)
-            yield (states := integrate(net, states[-1], times, self.input)[:count])
+            times = first + dt * np.minimum(np.arange(_PIECE_ROWS), count - 1)
+            yield (states := integrate(self.model, x, times, self.input)[:count])
+            x, first = states[-1], dt
 
 
 def simulate(
@@ -98,6 +155,11 @@ def simulate(
     *,
     start: ArrayLike | None = None,
     input: ArrayLike = 0.0,
+    speed: float | None = None,
+    period: float | None = None,
+    cycles: float | None = None,
+    amplitude: float = 1.0,
+    kicks: Kicks = (),
     progress: Progress = silent,
 ) -> Run:
     """Run a net free, and sample it at t = 0, dt, 2 dt, … up to `duration`.
@@ -107,8 +169,17 @@ def simulate(
     For a continuous net, the solver picks its own steps, so `dt` (by default a hundredth of a
     period) does not affect accuracy. `input` is the constant I, one value or one for each neuron.
     For a discrete net, `dt` is by default its step. Samples between steps are interpolated.
+
+    `speed` multiplies the frequency, or `period` sets it. `cycles` gives the duration in periods.
+    `amplitude` scales each channel about its mean. `kicks` lists (time, change of state).
     """
-    job = Simulation(model, duration, dt, start, input)
+    playback: dict[str, Any] = {
+        "speed": speed,
+        "period": period,
+        "cycles": cycles,
+        "amplitude": amplitude,
+    }
+    job = Simulation(model, duration, dt, start=start, input=input, kicks=kicks, **playback)
     outputs, states = np.empty((job.rows, len(model.channels))), np.empty((job.rows, model.size))
     done = 0
     for piece in job.pieces(progress):

@@ -13,7 +13,8 @@ from threadpoolctl import threadpool_limits
 from oscdesign.errors import InputError
 from oscdesign.files.disk import PathLike
 from oscdesign.files.matrix import read_matrix
-from oscdesign.files.target_file import read_target
+from oscdesign.files.target_file import names_a_gait, read_target
+from oscdesign.targets.gaits import Gait
 from oscdesign.targets.shapes import SHAPES
 from oscdesign.targets.target import Target
 from oscdesign.training.direct import MAX_NEURONS, design
@@ -33,6 +34,9 @@ def fit(
     columns: Sequence[int | str] | None = None,
     data_period: float | None = None,
     demo: int | str | None = None,
+    gait: str | ArrayLike | None = None,
+    duty: float | None = None,
+    segments: int | None = None,
     period: float | None = None,
     neurons: int | None = None,
     tol: float | None = None,
@@ -66,12 +70,15 @@ def fit(
     that diverges raises `SolveError`.
 
     Args:
-        target: "circle", "eight", a recording (a file, or an array with a row for each time),
-            or a `Target`. Without one, the target is sinusoids.
+        target: "circle", "eight", a gait's name, a recording (a file, or an array with a row for
+            each time), or a `Target`. Without one, the target is sinusoids.
         dt: The time between rows, where there is no time column.
         columns: The names or indices of the columns to fit.
         data_period: The recording's period, where it cannot be found.
         demo: The index or name of the demonstration or sheet to read. By default the first.
+        gait: A gait's name, or each leg's delay in cycles. The target is then one leg's cycle.
+        duty: The share of the cycle for which a built-in leg is on the ground.
+        segments: The joints of the gait "swim". By default 8.
         period: The period that the oscillator should have. By default, the target's.
         neurons: The net's size. By default, direct design grows it until it meets `tol`.
         tol: The largest error to accept, as a fraction. For direct design the default is 0.01.
@@ -136,7 +143,20 @@ def fit(
         recurrent_rate=recurrent_rate,
     )
     reading = _given(dt=dt, columns=columns, data_period=data_period, demo=demo)
+    walking = _given(gait=gait, duty=duty, segments=segments)
+    if names_a_gait(target):
+        if gait is not None:
+            raise InputError(f"{target!s} is already a gait: drop --gait")
+        walking["gait"], target = target, None
     cycle, recording = read_target(target, period, **reading)
+    notes: dict[str, Any] = {"units": recording.units} if recording and recording.units else {}
+    if "gait" in walking:
+        legs = Gait.of(walking["gait"], segments)
+        cycle = legs.target(cycle, duty, period)
+        notes = {key: legs.for_each_leg(value) for key, value in notes.items()}
+        notes["touchdowns"] = list(legs.offsets)
+    elif walking:
+        raise InputError(f"{_first(walking)} is for a gait: drop it, or name one, such as trot")
     if net is None and discrete:
         raise InputError(f"{_first(discrete)} is for a discrete net: drop it, or add --net 6R")
 
@@ -146,7 +166,7 @@ def fit(
             if other := _given(neurons=neurons) | teaching:
                 raise InputError(f"{_first(other)} is for continuous nets: drop it, or --net")
             if cycle is None:
-                raise InputError(f"--net needs a target: a file, or one of {', '.join(SHAPES)}")
+                raise InputError(f"--net needs a target: a file, a gait, {' or '.join(SHAPES)}")
             plan = plan_training(cycle, **discrete, **learning)
             from oscdesign.training.discrete.train import train
 
@@ -167,7 +187,7 @@ def fit(
             result = teach(lesson, polish, tol, seed, progress)
 
     options = reading | _given(period=period, neurons=neurons, tol=tol)
-    options |= teaching | learning | discrete
+    options |= walking | teaching | learning | discrete
     result = replace(result, recording=recording)
     made = {
         "oscdesign": VERSION,
@@ -175,13 +195,11 @@ def fit(
         "options": {**options, "seed": seed, "polish": polish},
         **result.figures(),
     }
-    notes: dict[str, Any] = {"made": made}
     if recording:
         from oscdesign.views.recording_summary import remarks
 
         result = replace(result, remarks=(*remarks(recording), *result.remarks))
-        notes |= {"units": recording.units} if recording.units else {}
-    return replace(result, model=replace(result.model, notes=notes))
+    return replace(result, model=replace(result.model, notes={"made": made, **notes}))
 
 
 def _given(**options: object) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""The stepper as C99 source."""

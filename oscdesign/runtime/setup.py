@@ -1,0 +1,84 @@
+"""What a control loop is set up with, checked once for the Python stepper and the C export."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oscdesign.errors import InputError
+from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.discrete import DiscreteNet
+from oscdesign.runtime.controls import SMOOTHING
+from oscdesign.runtime.program import Program
+from oscdesign.values import Array, between, numbered, one_or_each, positive
+
+AnyNet = ContinuousNet | DiscreteNet
+Gaits = AnyNet | Sequence[AnyNet] | Mapping[str, AnyNet]
+# (low, high), each one value or one for each channel; or a pair for each named channel.
+Limits = tuple[ArrayLike, ArrayLike] | Mapping[str, tuple[float, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    names: tuple[str, ...]
+    programs: tuple[Program, ...]
+    dt: float
+    keep: float  # the share of a change in speed or amplitude that each lag has left after a tick
+    limits: tuple[Array, Array] | None
+
+    @classmethod
+    def of(cls, gaits: Gaits, dt: float, limits: Limits | None, smoothing: float | None) -> Self:
+        if not isinstance(gaits, Mapping):
+            nets = list(gaits) if isinstance(gaits, Sequence) else [gaits]
+            gaits = dict(zip(numbered("gait", len(nets)), nets, strict=True))
+        if not gaits or not all(isinstance(net, AnyNet) for net in gaits.values()):
+            raise InputError("give a model, or a list or dictionary of models")
+        dt, first = positive("--dt", dt), next(iter(gaits.values()))
+        programs = tuple(Program.of(net) for net in gaits.values())
+        for name, program in zip(gaits, programs, strict=True):
+            if program.net.channels != first.channels:
+                raise InputError(
+                    f"every gait needs the same channels in the same order, but {name!r} has "
+                    f"{program.net.channels} and the first has {first.channels}"
+                )
+            if not 1e-6 <= dt / program.period <= 0.5:
+                raise InputError(
+                    f"--dt must be from a millionth to a half of the period, which is "
+                    f"{program.period:g}, not {dt:g}: check its unit"
+                )
+        lag = SMOOTHING * programs[0].period
+        lag = lag if smoothing is None else between("--smoothing", smoothing, 0, 1e300)
+        keep = math.exp(-dt / lag) if lag else 0.0
+        bounds = None if limits is None else _bounds(limits, first.channels)
+        return cls(tuple(gaits), programs, dt, keep, bounds)
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return self.programs[0].net.channels
+
+    @property
+    def states(self) -> int:
+        """Of the largest net. Inputs and kicks are this long, and a smaller net uses the start."""
+        return max(program.net.size for program in self.programs)
+
+
+def _bounds(limits: Limits, channels: tuple[str, ...]) -> tuple[Array, Array]:
+    if isinstance(limits, Mapping):
+        if unknown := [name for name in limits if name not in channels]:
+            raise InputError(
+                f"--limits names {unknown[0]!r}, but the channels are: {', '.join(channels)}"
+            )
+        pairs = [limits.get(name, (-np.inf, np.inf)) for name in channels]
+        limits = [low for low, _ in pairs], [high for _, high in pairs]
+    if len(limits) != 2:
+        raise InputError("--limits must be (low, high), or a pair for each named channel")
+    low, high = (
+        one_or_each("--limits", np.clip(side, -1e300, 1e300).tolist(), len(channels))
+        for side in limits
+    )
+    if (low > high).any():
+        raise InputError(f"--limits for {channels[np.argmax(low > high)]!r} has low above high")
+    return low, high

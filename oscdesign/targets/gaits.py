@@ -1,0 +1,90 @@
+"""Gaits: one leg's cycle, repeated over the legs with a delay for each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from oscdesign import fourier
+from oscdesign.errors import InputError
+from oscdesign.targets.target import Target
+from oscdesign.values import Array, between, numbered, numbers, whole
+
+_ROWS, _MOST_LEGS = 256, 100
+_FOUR, _SIX = ("LF", "RF", "LH", "RH"), ("L1", "L2", "L3", "R1", "R2", "R3")
+
+
+@dataclass(frozen=True)
+class Gait:
+    """Leg k touches down at phase `offsets[k]`, and stays down for `duty` of the cycle."""
+
+    legs: tuple[str, ...]
+    offsets: tuple[float, ...]
+    duty: float | None  # None for a swimmer, whose joints follow sines
+
+    @classmethod
+    def of(cls, gait: str | ArrayLike, segments: int | None = None) -> "Gait":
+        """A gait by name, or from its offsets in cycles."""
+        if isinstance(gait, str) and gait == "swim":
+            return cls.swimmer(8 if segments is None else segments)
+        if segments is not None:
+            raise InputError("--segments is for the gait swim: drop it")
+        if isinstance(gait, str):
+            if gait not in GAITS:
+                raise InputError(f"--gait takes {', '.join(GAITS)} or offsets, not {gait!r}")
+            return GAITS[gait]
+        offsets = numbers("--gait", gait, (None,))
+        whole("the number of offsets in --gait", len(offsets), 1, _MOST_LEGS)
+        if np.abs(offsets).max() > 1:
+            raise InputError("--gait takes offsets in cycles, from 0 to 1: write 180° as 0.5")
+        return cls(numbered("leg", len(offsets)), tuple((offsets % 1).tolist()), 0.5)
+
+    @classmethod
+    def swimmer(cls, segments: int) -> Self:
+        """One wave along the body, from head to tail."""
+        count = whole("--segments", segments, 2, _MOST_LEGS)
+        return cls(numbered("joint", count), tuple(k / count for k in range(count)), None)
+
+    def target(self, leg: Target | None, duty: float | None, period: float | None) -> Target:
+        """Without a `leg`, each has a swing and a lift, or for a swimmer a sine."""
+        if duty is not None and (leg is not None or self.duty is None):
+            raise InputError("--duty shapes the built-in leg, which this target lacks: drop it")
+        if leg is None and self.duty is None:
+            leg = Target(np.sin(2 * np.pi * np.arange(_ROWS) / _ROWS)[:, None], 1, ("",))
+        elif leg is None:
+            leg = _leg(between("--duty", self.duty if duty is None else duty, 0.2, 0.9))
+        rows = len(leg.samples) + 1 - len(leg.samples) % 2  # an odd count shifts without loss
+        moved = [fourier.resample(leg.samples, rows, -offset) for offset in self.offsets]
+        samples = np.hstack([np.where(leg.moving, each, leg.mean) for each in moved])
+        return Target(
+            samples, period or leg.period, tuple(self.for_each_leg(dict.fromkeys(leg.channels, "")))
+        )
+
+    def for_each_leg(self, by_channel: Mapping[str, str]) -> dict[str, str]:
+        """The same values, under each leg's name for the channel."""
+        pairs = product(self.legs, by_channel.items())
+        return {f"{leg}_{name}" if name else leg: value for leg, (name, value) in pairs}
+
+
+GAITS = {
+    "walk": Gait(_FOUR, (0, 0.5, 0.75, 0.25), 0.75),
+    "trot": Gait(_FOUR, (0, 0.5, 0.5, 0), 0.5),
+    "pace": Gait(_FOUR, (0, 0.5, 0, 0.5), 0.5),
+    "bound": Gait(_FOUR, (0, 0, 0.5, 0.5), 0.4),
+    "tripod": Gait(_SIX, (0, 0.5, 0, 0.5, 0, 0.5), 0.5),
+    "wave": Gait(_SIX, (0, 5 / 6, 4 / 6, 3 / 6, 2 / 6, 1 / 6), 5 / 6),
+    "swim": Gait.swimmer(8),
+}
+
+
+def _leg(duty: float) -> Target:
+    """A foot that moves back at a steady speed while it is down, and returns through the air."""
+    phase = np.arange(_ROWS) / _ROWS
+    air: Array = np.clip((phase - duty) / (1 - duty), 0, 1)
+    # Its forward speed in the air follows its height, so neither has a corner.
+    swing = air - np.sin(2 * np.pi * air) / (2 * np.pi) - phase
+    swing = 2 * (swing - swing.min()) / np.ptp(swing) - 1
+    return Target(np.c_[swing, np.sin(np.pi * air) ** 2], 1, ("swing", "lift"))

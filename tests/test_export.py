@@ -1,0 +1,185 @@
+"""The exported C, compiled strictly and held to the Python stepper."""
+
+import ctypes
+import json
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import oscdesign
+from oscdesign import InputError, Squash, Stepper
+from oscdesign_cli.main import app
+
+pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
+STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-Wdouble-promotion", "-Wshadow", "-O2"]
+SHIM = """#include "cpg.h"
+int state_size(void) { return sizeof(cpg_state); }
+void repeat(cpg_state *s, float *out, int steps) { while (steps--) cpg_step(s, out); }
+"""
+
+
+class Compiled:
+    """The C functions, under the Python stepper's names."""
+
+    def __init__(self, folder, gaits, dt, pose=None, fade=None, **options):
+        self.export = oscdesign.export(gaits, dt, folder, **options)
+        (folder / "shim.c").write_text(SHIM)
+        line = ["cc", "-std=c99", *STRICT, "-shared", "-fPIC", "cpg.c", "shim.c", "-o", "cpg.so"]
+        subprocess.run([*line, "-lm"], cwd=folder, check=True)
+        self.c = ctypes.CDLL(str(folder / "cpg.so"))
+        self.c.cpg_phase.restype = ctypes.c_float
+        twin = Stepper(gaits, dt)
+        self.gaits, self.states = twin.gaits, len(twin._input)
+        self.state = np.full(self.c.state_size() // 4, np.nan, np.float32)  # controls come first
+        self.out = np.zeros(len(twin.channels), np.float32)
+        self.call("cpg_init") if pose is None else self.call("cpg_init_from", pose, fade)
+
+    def call(self, name, *arguments):
+        def converted(value):
+            if isinstance(value, float):
+                return ctypes.c_float(value)
+            if isinstance(value, list):
+                value = np.array(value, np.float32)
+            return value.ctypes if isinstance(value, np.ndarray) else value
+
+        return getattr(self.c, name)(*map(converted, (self.state, *arguments)))
+
+    def step(self, speed=None, amplitude=None, input=None, alpha=None):
+        places = (0, 1, slice(2, 2 + self.states), 2 + self.states)
+        for place, value in zip(places, (speed, amplitude, input, alpha), strict=True):
+            if value is not None:
+                self.state[place] = value
+        self.call("cpg_step", self.out)
+        return self.out.copy()
+
+    @property
+    def rates(self):
+        self.call("cpg_rates", rates := self.out.copy())
+        return rates
+
+    @property
+    def phase(self):
+        return self.call("cpg_phase")
+
+    def switch(self, gait, cycles):
+        self.call("cpg_switch", self.gaits.index(gait), cycles)
+
+    def stop(self, duration, pose=None):
+        self.call("cpg_stop", pose, duration)
+
+    def contacts(self, down):
+        self.call("cpg_contacts", np.array(down, np.intc))
+
+    def __getattr__(self, name):
+        return lambda *arguments: self.call(f"cpg_{name}", *arguments)
+
+
+def agree(compiled, stepper, script, steps=2000):
+    """`script(stepper, k)` gives commands, and may return the controls for step k."""
+    runs = []
+    for each in (compiled, stepper):
+        rows = [(each.step(**script(each, k) or {}), each.rates, each.phase) for k in range(steps)]
+        runs.append([np.array(part) for part in zip(*rows, strict=True)])
+    (outputs, rates, phase), (wanted, wanted_rates, wanted_phase) = runs
+    assert np.abs((outputs - wanted) / wanted.std(0)).max() < 0.005
+    # At a limit the rate drops to 0, and the two may reach it a step apart.
+    assert np.quantile(np.abs((rates - wanted_rates) / wanted_rates.std(0)), 0.998) < 0.005
+    assert np.abs((phase - wanted_phase + 0.5) % 1 - 0.5).max() < 1e-3
+    assert compiled.export.source.ram == compiled.c.state_size()
+    return outputs.astype(float)
+
+
+def test_every_control_matches_python(tmp_path, gaits):
+    options = {"pose": [0.2] * 8, "fade": 0.3, "limits": (-0.9, 1.1)}
+
+    def script(stepper, k):
+        if k in (300, 420, 1000):  # the second interrupts the first
+            stepper.switch("trot" if k == 420 else "walk", 1.5)
+        if k == 700:
+            stepper.kick([0.2] * gaits["walk"].size)
+        if 800 < k < 1200:
+            stepper.lock(0.2 + 0.004 * k if k % 5 else np.nan)
+        if k in (1300, 1400):
+            stepper.stop(0.4, [np.nan] + [0.1] * 7 if k == 1400 else None)
+        if k == 1650:
+            stepper.start(0.2)
+        if k > 1500:
+            stepper.contacts([k % 300 < 150, k % 300 > 150, False, True])
+        speed = np.nan if k % 7 == 0 else 1 + k // 250 % 3 / 4
+        return {"speed": speed, "amplitude": 0.8 + k // 330 % 2 / 2, "input": 0.5 * (k > 1750)}
+
+    pair = Compiled(tmp_path, gaits, 0.002, **options), Stepper(gaits, 0.002, **options)
+    outputs = agree(*pair, script)
+    assert -0.9 <= outputs.min() < -0.8999 and 1.0999 < outputs.max() <= 1.1
+
+
+@pytest.mark.parametrize("names", [["map"], ["map", "flow"]])
+def test_a_map_alone_and_beside_a_flow(tmp_path, eights, names):
+    nets = {name: eights[name] for name in names}
+
+    def script(stepper, k):
+        if k % 600 == 300:
+            stepper.switch(names[(k // 600 + 1) % len(names)], 1.0)
+        return {"speed": 1 + 0.3 * (k > 500)}
+
+    agree(Compiled(tmp_path, nets, 0.03), Stepper(nets, 0.03), script)
+
+
+def test_alpha_changes_as_it_runs(tmp_path, published):
+    net = replace(published, squash=Squash("alpha", 2.0))
+    agree(Compiled(tmp_path, net, 0.04), net.stepper(0.04), lambda _, k: {"alpha": 2 + k // 200})
+
+
+def test_it_is_on_its_cycle_and_its_clock_after_an_hour(tmp_path, gaits):
+    net = gaits["walk"]
+    compiled = Compiled(tmp_path, net, 0.002)
+    compiled.call("repeat", compiled.out, 1_800_000)
+    fresh, lap = net.stepper(0.002), np.array([compiled.step() for _ in range(400)])
+    fresh.step(speed=1)
+    cycle = np.array([fresh.step(speed=1) for _ in range(400)])
+    waves = (np.abs(np.fft.rfft(each / cycle.std(0), axis=0)) / 400 for each in (lap, cycle))
+    assert np.allclose(*waves, atol=1e-3)
+    assert abs((compiled.phase - 3600.8 / net.period + 0.5) % 1 - 0.5) < 1e-4 * 3600 / net.period
+
+
+def test_hostile_names_stay_out_and_cpp_can_use_it(tmp_path, eights):
+    names = ('*/ #include "x"\\\n', "?? $tables Ω")
+    replace(eights["flow"], channels=names).save(model := tmp_path / "a*b.json")
+    words = ["export", str(model), "--dt", "0.01", "--name", "flow", "-o", str(tmp_path / "a/b")]
+    said = json.loads(CliRunner().invoke(app, [*words, "--limits", "-1:1", "--json"]).stdout)
+    header = (tmp_path / "a/b/flow.h").read_text()
+    assert "#define FLOW_OUT_INCLUDE_X 0" in header and "??" not in header
+    (tmp_path / "main.cpp").write_text(
+        '#include "a/b/flow.h"\n'
+        "int main() { flow_state s; float out[FLOW_OUTPUTS]; flow_init(&s); flow_step(&s, out);\n"
+        "  return out[FLOW_OUT_INCLUDE_X] < 0.9f; }\n"
+    )
+    for line in (
+        ["cc", "-std=c99", *STRICT, "-c", said["code"]],
+        ["c++", *STRICT, "-x", "c++", "-c", said["code"], "-o", "as_cpp.o"],
+        ["c++", *STRICT, "main.cpp", "flow.o", "-o", "main"],
+        ["./main"],
+    ):
+        subprocess.run(line, cwd=tmp_path, check=True)
+    symbols = subprocess.check_output(["nm", "flow.o"], cwd=tmp_path, text=True).splitlines()
+    assert not [line for line in symbols if line.split()[-2] in "bBdDC" or "alloc" in line]
+
+
+def test_zero_weights_take_no_room(tmp_path, gaits):
+    net = gaits["trot"]
+    dense = replace(net, W=np.where(net.W == 0, 1e-9, net.W))
+    sparse, full = (oscdesign.export(each, 0.01, tmp_path).source for each in (net, dense))
+    assert full.table_bytes - sparse.table_bytes >= 5 * np.sum(net.W == 0) > 0
+
+
+def test_it_replaces_nothing_unasked_and_refuses_bad_names(tmp_path, eights, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folders = [oscdesign.export(eights["flow"], 0.01).code.parent.name for _ in range(2)]
+    assert folders == ["cpg", "cpg-2"]
+    for name in ("../x", "1st", "math", "a b"):
+        with pytest.raises(InputError, match="cannot name a C file"):
+            oscdesign.export(eights["flow"], 0.01, name=name)
