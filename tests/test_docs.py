@@ -3,6 +3,7 @@
 import re
 import runpy
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -31,9 +32,30 @@ def test_the_readme_commands():
         assert CliRunner().invoke(app, line).exit_code == 0, line
 
 
-def test_the_analysis_commands():
-    for line in found_in("docs/analysis.md", r"\noscdesign ([^\n]+)"):
+def run_commands(page):
+    for line in found_in(page, r"\noscdesign ([^\n]+)"):
         assert CliRunner().invoke(app, line).exit_code == 0, line
+
+
+@pytest.mark.parametrize("page", ["analysis", "recordings"])
+def test_the_commands_of(page):
+    run_commands(f"docs/{page}.md")
+
+
+def test_the_robot_page():
+    run_commands("docs/robot.md")
+    exec(found_in("docs/robot.md", r"```python\n(.*?)```")[0], names := {})
+    assert names["stepper"].gait == "walk"
+    Path("firmware/use.c").write_text(found_in("docs/robot.md", r"```c\n(.*?)```")[0])
+    if shutil.which("cc"):
+        subprocess.run(["cc", "-Wall", "-Werror", "-c", "firmware/use.c"], check=True)
+
+
+def test_the_quadruped_walks():
+    pytest.importorskip("mujoco")
+    example = runpy.run_path("examples/quadruped/walk.py")
+    track = example["walk"]()
+    assert example["mean_speed"](track) > 0.5 and track[:, 3].min() > 0.25
 
 
 def test_the_python_page():

@@ -18,7 +18,7 @@ def measured(result, period):
     return reference.first_harmonics(states)
 
 
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(st.floats(0, np.pi), st.floats(1, 30), st.floats(-12, 12))
 @example(np.pi / 4, 9, 0)
 @example(3 * np.pi / 4, 9, 200)

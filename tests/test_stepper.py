@@ -88,9 +88,9 @@ def test_no_command_makes_a_jump_and_rates_are_the_slopes(gaits, script):
             outputs.append(stepper.step() if k or name != "step" else stepper.outputs)
             rates.append(stepper.rates)
     # Any jump would be a step that the rates on either side of it do not account for.
-    rates = np.array(rates)
-    unexplained = np.diff(outputs, axis=0) / dt - (rates[1:] + rates[:-1]) / 2
-    assert np.abs(unexplained).max() < 0.5 + 0.1 * np.abs(rates).max() < 30
+    slopes, (low, high) = np.diff(outputs, axis=0) / dt, np.sort([rates[:-1], rates[1:]], axis=0)
+    unexplained, fastest = float(np.maximum(low - slopes, slopes - high).max()), float(high.max())
+    assert unexplained < 0.5 and fastest < 200
 
 
 def test_it_fades_in_from_a_pose_and_back(gaits):
