@@ -4,6 +4,8 @@ from oscdesign.analysis.analyze import Analysis, analyze
 from oscdesign.analysis.attractor import Attractor
 from oscdesign.analysis.basins import Basins, scan_basins
 from oscdesign.analysis.performance import Performance, performance
+from oscdesign.analysis.sweeps.sweep import Sweep, sweep
+from oscdesign.analysis.sweeps.tolerance import Tolerance, tolerance
 from oscdesign.errors import InputError, SolveError
 from oscdesign.files.c_export import Export, export
 from oscdesign.files.inspection import Inspection, inspect
@@ -38,7 +40,9 @@ __all__ = [
     "SolveError",
     "Squash",
     "Stepper",
+    "Sweep",
     "Target",
+    "Tolerance",
     "__version__",
     "analyze",
     "export",
@@ -49,4 +53,6 @@ __all__ = [
     "reproduce",
     "scan_basins",
     "simulate",
+    "sweep",
+    "tolerance",
 ]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from oscdesign import ContinuousNet, InputError, Squash, load, performance
-from oscdesign.files.disk import replacing
+from oscdesign.disk import replacing
 
 TYPED = {"format": "oscdesign", "version": 1, "family": "continuous", "W": [[1, 2], [3, 4]]}
 TYPED["tau"] = [1, 2]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from oscdesign_cli.options import AsJson, Bounds, Model, Plane, Plot, Seed
+from oscdesign_cli.options import AsJson, Bounds, Model, Plane, Plot, Scheduler, Seed, Workers
 
 
 def basins(
@@ -27,7 +27,8 @@ def basins(
     times: Annotated[
         bool, typer.Option("--times", help="Also write and draw every start's time to converge.")
     ] = False,
-    workers: Annotated[int | None, typer.Option(help="Threads. Default: one a core.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     output: Annotated[
         Path | None,
         typer.Option("-o", "--output", help="The .npz file. Default: MODEL-basins.npz."),
@@ -37,14 +38,18 @@ def basins(
 ) -> None:
     """Label a grid or random starts by the attractor that each reaches."""
     import oscdesign
-    from oscdesign.files.disk import unused
-    from oscdesign_cli import console, parsing
+    from oscdesign.disk import unused
+    from oscdesign_cli import cluster, console, parsing
 
     with console.exit_on_error():
         net, output = oscdesign.load(model), output or unused(Path(f"{model.stem}-basins.npz"))
         console.check_output("-o", output, model)
         picture = console.picture(plot, output, model, output)
-        with console.progress() as progress:
+        with (
+            cluster.executor(scheduler) as executor,
+            cluster.checkpoint(output) as checkpoint,
+            console.progress() as progress,
+        ):
             found = oscdesign.scan_basins(
                 net,
                 grid,
@@ -54,6 +59,8 @@ def basins(
                 random=random,
                 seed=seed,
                 workers=workers,
+                executor=executor,
+                checkpoint=checkpoint,
                 progress=progress,
             )
             found.save(output, times)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from typing import Any
 import typer
 
 from oscdesign import InputError, SolveError
-from oscdesign.files.disk import unused
+from oscdesign.disk import unused
 from oscdesign_cli.options import BARE, PICTURES
 
 MISSED, BAD_INPUT = 1, 2
@@ -67,7 +68,7 @@ def picture(plot: str | None, beside: Path, *others: str | Path | None) -> Path 
     if plot is None:
         return None
     path = (
-        unused(beside.with_name(beside.name.removesuffix(".npz") + ".png"))
+        unused(beside.with_name(re.sub(r"\.(npz|csv)$", "", beside.name) + ".png"))
         if plot == BARE
         else Path(plot)
     )

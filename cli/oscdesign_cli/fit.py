@@ -146,7 +146,7 @@ def fit(
     --net selects a discrete-time net: oscdesign fit eight --net 6R
     """
     import oscdesign
-    from oscdesign.files.disk import unused
+    from oscdesign.disk import unused
     from oscdesign_cli import console, parsing
 
     with console.exit_on_error():

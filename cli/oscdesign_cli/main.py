@@ -14,6 +14,7 @@ from oscdesign_cli.options import PlottingCommand
 from oscdesign_cli.process import tune_process
 from oscdesign_cli.reproduce import reproduce
 from oscdesign_cli.simulate import simulate
+from oscdesign_cli.sweep import sweep, tolerance
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command(cls=PlottingCommand)(fit)
@@ -21,6 +22,8 @@ app.command(cls=PlottingCommand)(inspect)
 app.command()(simulate)
 app.command(cls=PlottingCommand)(analyze)
 app.command(cls=PlottingCommand)(basins)
+app.command(cls=PlottingCommand)(sweep)
+app.command()(tolerance)
 app.command()(export)
 app.command()(reproduce)
 

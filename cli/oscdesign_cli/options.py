@@ -23,6 +23,10 @@ Bounds = Annotated[
 Plane = Annotated[
     str | None, typer.Option(metavar="I,J", help="The two states to show, from 1. Default: 1,2.")
 ]
+Workers = Annotated[int | None, typer.Option(help="Threads. Default: one a core.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+]
 Plot = Annotated[
     str | None,
     typer.Option(metavar="[FILE]", help="Draw it, under a new name or in a .png, .svg or .pdf."),

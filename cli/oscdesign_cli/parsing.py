@@ -4,8 +4,11 @@ import math
 import re
 from fractions import Fraction
 
+import numpy as np
+
 from oscdesign import InputError
 from oscdesign.runtime.setup import Limits
+from oscdesign.values import Array, numbers
 
 _ANGLE = re.compile(r"([-+]?[\d.]*)\*?(pi|π|rad|deg|°)?(?:/([\d.]+))?")
 _LONGEST_RANGE = 10_000
@@ -18,6 +21,29 @@ def number_list(option: str, text: str | None) -> list[float] | None:
         return [float(item) for item in text.split(",")]
     except ValueError:
         raise InputError(f"{option} takes numbers separated by commas, not {text!r}") from None
+
+
+def whole_list(option: str, text: str | None) -> list[int]:
+    if text is not None and not re.fullmatch(r"[0-9]{1,9}(,[0-9]{1,9})*", text):
+        raise InputError(f"{option} takes whole numbers separated by commas, not {text!r}")
+    return [int(item) for item in text.split(",")] if text else []
+
+
+def variations(texts: list[str]) -> dict[str, Array]:
+    """Each is a name and its values: `alpha=1:10:50`, or a list such as `alpha=2,10`."""
+    found = {}
+    for text in texts:
+        name, _, values = text.rpartition("=")
+        span = re.fullmatch(r"([^:,]+):([^:,]+):([0-9]{1,6})", values)
+        if not name or name in found or ":" in values and not span:
+            raise InputError(
+                f"--vary takes each name once, with FROM:TO:COUNT as in alpha=1:10:50, not {text!r}"
+            )
+        given = numbers(
+            "--vary", number_list("--vary", f"{span[1]},{span[2]}" if span else values), (None,)
+        )
+        found[name] = np.linspace(given[0], given[1], int(span[3])) if span else given
+    return found
 
 
 def share(option: str, text: str | None) -> float | None:

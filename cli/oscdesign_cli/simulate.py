@@ -46,7 +46,7 @@ def simulate(
     import tempfile
 
     import oscdesign
-    from oscdesign.files.disk import replacing, unused
+    from oscdesign.disk import replacing, unused
     from oscdesign.files.run_table import write_run
     from oscdesign.runtime.simulation import Simulation
     from oscdesign_cli import console, parsing

@@ -14,6 +14,7 @@ from oscdesign.analysis.attractor import CYCLE, STABLE, UNCERTAIN, Attractor, ve
 from oscdesign.analysis.basins import Basins, scan
 from oscdesign.analysis.performance import Performance, performance
 from oscdesign.analysis.region import Box, Grid, Scatter
+from oscdesign.chunks import Runner
 from oscdesign.errors import InputError, SolveError
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
@@ -213,5 +214,5 @@ def analyze(
     wanted = model.target if target is None else read_target(target)[0]
     halves = performance(model, wanted) if wanted else None
     scatter = Scatter.of(Box.of(model).part(range(model.size), bounds), starts, seed, "--starts")
-    basins = scan(model, scatter, None, progress, unreached=True)
+    basins = scan(model, scatter, Runner(progress=progress), unreached=True)
     return Analysis(basins, halves, min_basin, max_floquet)

@@ -1,7 +1,9 @@
 """Which attractor each start reaches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -13,10 +15,11 @@ from threadpoolctl import ThreadpoolController
 from oscdesign.analysis import statistics
 from oscdesign.analysis.attractor import DIVERGED, UNDECIDED, Attractor
 from oscdesign.analysis.region import Box, Grid, Scatter
+from oscdesign.chunks import Runner, running
 from oscdesign.errors import InputError
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
-from oscdesign.values import Array, Progress, silent, whole
+from oscdesign.values import Array, Progress, silent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -67,8 +70,9 @@ class Basins:
         """Every start's time to converge, shaped like `labels`. This is a second, slower scan."""
         size, chunk = self.labels.size, self.scanner.chunk
         parts = [range(first, min(first + chunk, size)) for first in range(0, size, chunk)]
-        found = self.scanner.each(lambda part: self._times(np.array(part)), parts, "timing")
-        return np.concatenate(list(found)).reshape(self.labels.shape)
+        local = replace(self.scanner.runner, executor=None, folder=None)
+        found = local.joined(lambda part: self._times(np.array(part)), parts, "timing")
+        return found.reshape(self.labels.shape)
 
     @cached_property
     def convergence(self) -> Array:
@@ -144,6 +148,8 @@ def scan_basins(
     random: int | None = None,
     seed: int = 0,
     workers: int | None = None,
+    executor: Executor | None = None,
+    checkpoint: str | PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> Basins:
     """Find the attractors that some starts reach, with no hints, and label every start.
@@ -156,6 +162,8 @@ def scan_basins(
         random: So many random starts in the whole space, in place of a grid.
         seed: Places the random starts.
         workers: The threads to use. By default one a core. The labels do not depend on it.
+        executor: Runs the chunks instead, as a Dask client's `get_executor()` does.
+        checkpoint: A folder that keeps finished chunks until the end, so that a job can resume.
     """
     starts: Grid | Scatter
     if random is None:
@@ -164,23 +172,21 @@ def scan_basins(
         starts = Scatter.of(Box.of(model).part(range(model.size), bounds), random, seed)
     else:
         raise InputError("--random fills the whole space: drop it, or --grid, --plane and --at")
-    return scan(model, starts, workers, progress)
+    with running((model, starts), workers, executor, checkpoint, progress) as runner:
+        return scan(model, starts, runner)
 
 
 def scan(
     model: ContinuousNet | DiscreteNet,
     starts: Grid | Scatter,
-    workers: int | None,
-    progress: Progress,
+    runner: Runner,
     unreached: bool = False,
 ) -> Basins:
     """`unreached` also lists the attractors that were found but that no start reached."""
-    if workers is not None:
-        whole("--workers", workers, 1, 4096)
     from oscdesign.analysis.scan.labelling import label_all
 
-    with _blas().limit(limits=1, user_api="blas"):
-        scanner, labels = label_all(model, starts, workers, progress)
+    with one_blas_thread():
+        scanner, labels = label_all(model, starts, runner)
     found = scanner.survey.atlas.attractors
     pieces = np.array_split(labels.ravel(), -(-labels.size // _PIECE))
     # Labels come in long runs, and counting the runs is several times as quick.
@@ -198,7 +204,12 @@ def scan(
     return Basins(model, starts, labels, attractors, counts[[*order, DIVERGED, UNDECIDED]], scanner)
 
 
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Threads slow small matrices down."""
+    return _blas().limit(limits=1, user_api="blas")
+
+
 @cache
 def _blas() -> ThreadpoolController:
-    """Threads slow small matrices down. Finding the libraries takes a tenth of a quick scan."""
+    """Finding the libraries takes a tenth of a quick scan."""
     return ThreadpoolController()

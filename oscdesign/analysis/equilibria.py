@@ -1,5 +1,7 @@
 """Fixed points of either family, stable or not, by Newton's method from many seeds at once."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from oscdesign.analysis.attractor import FIXED_POINT, Attractor, verdict_on
@@ -25,24 +27,29 @@ def seeds(box: Box, rng: np.random.Generator) -> Array:
 def equilibria(net: ContinuousNet | DiscreteNet, box: Box, seeds: Array) -> list[Attractor]:
     # A flow's drift is judged over each neuron's own time constant.
     units = net.tau if isinstance(net, ContinuousNet) else np.ones(net.size)
-    x, found, nudge = seeds.astype(float), [], 1e-13 * np.eye(net.size)
+    x, found = seeds.astype(float), []
     for _ in range(_NEWTON_STEPS):
-        residual = net.drift(x) * units
-        done = np.abs(residual / box.half).max(axis=1) < 1e-13
+        x, done = newton_step(net.drift, x, units, box.half)
         found.append(x[done])
-        if done.all():
+        if not len(x := x[~done]):
             break
-        x, residual = x[~done], residual[~done]
-        # The nudge keeps a singular Jacobian solvable. Long steps overshoot on a flat squash.
-        step = np.linalg.solve(
-            units[:, None] * jacobians(net.drift, x) + nudge, residual[..., None]
-        )[..., 0]
-        x = x - step / np.maximum(1, np.abs(2 * step / box.half).max(axis=1, keepdims=True))
     points, distinct = np.concatenate(found), []
     while len(points):
         distinct.append(_classified(net, points[0]))
         points = points[np.abs((points - points[0]) / box.half).max(axis=1) > SAME]
     return distinct
+
+
+def newton_step(
+    drift: Callable[[Array], Array], x: Array, units: Array, half: Array
+) -> tuple[Array, Array]:
+    """Better guesses at fixed points, and which were there already."""
+    residual = drift(x) * units
+    done = np.abs(residual / half).max(axis=1) < 1e-13
+    # The nudge keeps a singular Jacobian solvable. Long steps overshoot on a flat squash.
+    system = units[..., None] * jacobians(drift, x) + 1e-13 * np.eye(x.shape[1])
+    step = np.linalg.solve(system, residual[..., None])[..., 0] * ~done[:, None]
+    return x - step / np.maximum(1, np.abs(2 * step / half).max(axis=1, keepdims=True)), done
 
 
 def _classified(net: ContinuousNet | DiscreteNet, x: Array) -> Attractor:

@@ -29,7 +29,12 @@ class Box:
         """As far as the neurons typically drive each other. For two, it holds every attractor."""
         if isinstance(net, DiscreteNet):
             return cls(np.zeros(net.size), np.maximum(1, np.abs(net.start)))
-        return cls(net.bias, np.maximum(1, 1.5 * np.linalg.norm(net.W, axis=1)))
+        return cls.around(net.W, net.bias)
+
+    @classmethod
+    def around(cls, W: Array, bias: Array) -> Self:
+        """That of a flow, or of each in a stack of them."""
+        return cls(bias, np.maximum(1, 1.5 * np.linalg.norm(W, axis=-1)))
 
     def scaled(self, states: Array) -> Array:
         return (states - self.centre) / self.half

@@ -73,14 +73,15 @@ def spread_of(states: Array) -> Array:
 def nearest_on_curve(points: Array, curve: Array) -> tuple[Array, Array]:
     """Each point's RMS distance to a closed curve, and the phase of the nearest place on it.
 
-    The curve is taken as straight near each sample.
+    The curve is taken as straight near each sample. Both may have a first axis, for many curves.
     """
-    halves, pieces = np.sum(curve**2, axis=1) / 2, 1 + len(points) * len(curve) // 2**20
-    nearest = np.concatenate(
-        [(halves - some @ curve.T).argmin(axis=1) for some in np.array_split(points, pieces)]
+    count, halves = curve.shape[-2], np.sum(curve**2, axis=-1)[..., None, :] / 2
+    pieces = np.array_split(points, 1 + points[..., 0].size * count // 2**20, axis=-2)
+    nearest = np.concatenate([(halves - some @ curve.mT).argmin(axis=-1) for some in pieces], -1)
+    before, at, after = (
+        np.take_along_axis(curve, (nearest[..., None] + k) % count, axis=-2) for k in (-1, 0, 1)
     )
-    offset = points - curve[nearest]
-    chord = curve[(nearest + 1) % len(curve)] - curve[nearest - 1]
-    along = np.clip(np.sum(offset * chord, axis=1) / (np.sum(chord**2, axis=1) + 1e-300), -0.5, 0.5)
-    across = offset - along[:, None] * chord
-    return np.sqrt(np.mean(across**2, axis=1)), (nearest + 2 * along) / len(curve)
+    offset, chord = points - at, after - before
+    along = np.clip(np.vecdot(offset, chord) / (np.vecdot(chord, chord) + 1e-300), -0.5, 0.5)
+    across = offset - along[..., None] * chord
+    return np.sqrt(np.vecdot(across, across) / points.shape[-1]), (nearest + 2 * along) / count

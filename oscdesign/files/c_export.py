@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oscdesign.files.disk import PathLike, blaming, replacing, unused
+from oscdesign.disk import PathLike, blaming, replacing, unused
 from oscdesign.firmware.source import Source, c_source
 from oscdesign.runtime.setup import Gaits, Limits, Setup
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from oscdesign.disk import PathLike, read_npy
 from oscdesign.errors import InputError
 from oscdesign.files.arrays import array_table, read_archive, read_clip
-from oscdesign.files.disk import PathLike, read_npy
 from oscdesign.files.table import Table, check_bytes, pick
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from oscdesign.disk import PathLike, blaming
 from oscdesign.files.arrays import array_table
 from oscdesign.files.channels import Columns, select
-from oscdesign.files.disk import PathLike, blaming
 from oscdesign.files.formats import read_table
 from oscdesign.targets.recorded.extract import extract
 from oscdesign.targets.recorded.findings import Cycle, Findings

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
+from oscdesign.disk import PathLike, blaming
 from oscdesign.errors import InputError
-from oscdesign.files.disk import PathLike, blaming
 from oscdesign.files.formats import read_table
 from oscdesign.values import Array, numbers
 

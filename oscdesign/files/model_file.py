@@ -4,8 +4,8 @@ import json
 from difflib import get_close_matches
 from typing import Any
 
+from oscdesign.disk import PathLike, blaming, read_text, replacing
 from oscdesign.errors import InputError
-from oscdesign.files.disk import PathLike, blaming, read_text, replacing
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet, Layer
 from oscdesign.models.net import Net

@@ -6,7 +6,7 @@ import numpy as np
 
 from oscdesign.analysis.basins import Basins
 from oscdesign.analysis.region import Grid
-from oscdesign.files.disk import PathLike, replacing
+from oscdesign.disk import PathLike, replacing
 from oscdesign.values import Array, numbered
 
 

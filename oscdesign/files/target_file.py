@@ -7,8 +7,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
-from oscdesign.files.disk import PathLike
 from oscdesign.files.inspection import Inspection, inspect
 from oscdesign.targets.gaits import GAITS
 from oscdesign.targets.shapes import SHAPES

@@ -63,9 +63,7 @@ class ContinuousNet(Net):
     @property
     def fastest_rate(self) -> float:
         """A bound on the Jacobian's eigenvalues at every state, in 1 / time."""
-        steepest = self.squash.slope(np.zeros(1))
-        bound = (np.eye(self.size) + steepest * np.abs(self.W)) / self.tau[:, None]
-        return float(np.abs(np.linalg.eigvals(bound)).max())
+        return float(flow.fastest_rate(self.W * self.squash.slope(np.zeros(1)), self.tau))
 
     def velocity(self, x: Array) -> Array:
         return flow.velocity(x, self.W, self.tau, self.bias, self.squash)

@@ -7,6 +7,14 @@ from oscdesign.errors import InputError
 from oscdesign.values import positive
 
 
+def squashed(name: str, x: Any, alpha: Any) -> Any:
+    """s(x). Here α may be an array, so that compiled code can take any."""
+    if name == "linear":
+        return x
+    xp = x.__array_namespace__()
+    return xp.tanh(xp.tanh(alpha * x / 2) if name == "alpha" else x)
+
+
 @dataclass(frozen=True)
 class Squash:
     """`tanh`, `linear`, or Jouffroy's `alpha`: s(x) = tanh(tanh(αx / 2))."""
@@ -23,10 +31,7 @@ class Squash:
             object.__setattr__(self, "alpha", positive("alpha", self.alpha))
 
     def __call__(self, x: Any) -> Any:
-        if self.name == "linear":
-            return x
-        xp = x.__array_namespace__()
-        return xp.tanh(x if self.alpha is None else xp.tanh(self.alpha * x / 2))
+        return squashed(self.name, x, self.alpha)
 
     def slope(self, x: Any) -> Any:
         xp = x.__array_namespace__()

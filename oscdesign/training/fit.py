@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
-from oscdesign.files.disk import PathLike
 from oscdesign.files.matrix import read_matrix
 from oscdesign.files.target_file import names_a_gait, read_target
 from oscdesign.targets.gaits import Gait

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from oscdesign.analysis.limit_cycle import LimitCycle
 from oscdesign.analysis.performance import Performance
-from oscdesign.files.disk import PathLike
+from oscdesign.disk import PathLike
 from oscdesign.files.inspection import Inspection
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet

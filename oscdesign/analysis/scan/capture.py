@@ -1,7 +1,7 @@
 """Label many starts: step them, drop those that a ball has captured, and go on with the rest."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ class Look(NamedTuple):
 class Capture:
     """Looks come `gap` steps apart at first, and later after a `share` of the steps so far."""
 
-    engine: Compiled
+    engine: Compiled = field(compare=False)
     balls: Balls
     dt: float
     duration: float

@@ -1,6 +1,5 @@
 """Either family's step, compiled: in double precision to follow a run, in single to label many."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, NamedTuple
@@ -17,7 +16,7 @@ from oscdesign.models import flow
 from oscdesign.models.architecture import Architecture
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
-from oscdesign.models.squash import Squash
+from oscdesign.models.squash import Squash, squashed
 from oscdesign.values import Array
 
 BALLS_AT_ONCE = 8
@@ -46,11 +45,14 @@ class _Flow:
     W: Any
     tau: Any
     bias: Any
-    squash: Callable[[Any], Any] = field(metadata={"static": True})
+    alpha: Any
+    squash: str = field(metadata={"static": True})
 
     def step(self, x: Any, dt: Any) -> Any:
         def velocity(x: Any) -> Any:
-            return flow.leaky_velocity(x, _product(self.W, self.squash(x)), self.tau, self.bias)
+            rough = self.squash == "rough"
+            firing = _rough_tanh(x) if rough else squashed(self.squash, x, self.alpha)
+            return flow.leaky_velocity(x, _product(self.W, firing), self.tau, self.bias)
 
         return flow.rk4_step(velocity, x, dt)
 
@@ -92,26 +94,32 @@ class Compiled:
     """States are shaped (size, starts), so that the starts lie along the processor's vectors."""
 
     def __init__(self, net: ContinuousNet | DiscreteNet, box: Box) -> None:
+        self._made_of = net, box
         dynamics: _Flow | _Map
         if isinstance(net, DiscreteNet):
             dynamics, self._unit = _Map(net.matrices, net.architecture), net.dt
         else:
             # Single precision would not hold a τ in every unit of time.
             self._unit = float(net.tau.min())
-            dynamics = _Flow(net.W, net.tau[:, None] / self._unit, net.bias[:, None], net.squash)
+            tau, alpha = net.tau[:, None] / self._unit, np.array(net.squash.alpha or 0.0)
+            dynamics = _Flow(net.W, tau, net.bias[:, None], alpha, net.squash.name)
         with double_on_cpu():
             self._double = jax.device_put(dynamics)
         single = dynamics, box.centre[:, None], 1 / box.half[:, None]
         self._single = jax.device_put(jax.tree.map(lambda a: a.astype(np.float32), single))
         self._rough = self._single
         if isinstance(net, ContinuousNet) and net.squash == Squash():
-            self._rough = replace(self._single[0], squash=_rough_tanh), *self._single[1:]
+            self._rough = replace(self._single[0], squash="rough"), *self._single[1:]
         # A tile's arrays stay in the cache. An accelerator wants all the starts that it can get.
         if jax.default_backend() == "cpu":
             self._tile = 1024 if net.size <= 8 else 512
             self.batch = _TILES * self._tile
         else:
             self._tile = self.batch = max(2**12, 2**20 // net.size)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another machine builds its own, for its own device."""
+        return Compiled, self._made_of
 
     def trace(self, x: Array, dt: float, steps: int) -> tuple[Array, Array]:
         """A `Tracer`."""

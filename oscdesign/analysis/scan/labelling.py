@@ -8,22 +8,20 @@ from oscdesign.analysis.attractor import UNDECIDED
 from oscdesign.analysis.region import Grid, Scatter
 from oscdesign.analysis.scan.capture import Capture
 from oscdesign.analysis.scan.scanner import PILOT, Scanner
+from oscdesign.chunks import Runner
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
-from oscdesign.values import Array, Progress
+from oscdesign.values import Array
 
 _TILE = 4  # cells along the side of a square that is repaired as a whole
 _WORTH_TWO_RULES = 10 * PILOT
 
 
 def label_all(
-    net: ContinuousNet | DiscreteNet,
-    starts: Grid | Scatter,
-    workers: int | None,
-    progress: Progress,
+    net: ContinuousNet | DiscreteNet, starts: Grid | Scatter, runner: Runner
 ) -> tuple[Scanner, Array]:
     pilot = np.random.default_rng(0).choice(starts.count, min(PILOT, starts.count), replace=False)
-    scanner = Scanner(net, starts.states(pilot), workers, progress)
+    scanner = Scanner(net, starts.states(pilot), runner)
     shape = (len(starts.x),) * 2 if isinstance(starts, Grid) else (starts.count,)
     labels = np.empty(shape, np.int16)
     bands = np.array_split(
@@ -31,9 +29,13 @@ def label_all(
     )
     while True:
         quick = isinstance(starts, Grid) and starts.count >= _WORTH_TWO_RULES
-        work = partial(_label_band, scanner.quick() if quick else scanner.careful, starts)
-        for rows, found in zip(bands, scanner.each(work, bands, "labelling"), strict=True):
-            labels[rows[0] : rows[-1] + 1] = found.reshape(-1, *shape[1:])
+        rule = scanner.quick() if quick else scanner.careful
+        if isinstance(starts, Grid):
+            work, parts = partial(_label_rows, rule, starts), bands
+        else:
+            work, parts = partial(rule.labels), [starts.points[b[0] : b[-1] + 1].T for b in bands]
+        for k, found in runner.each(work, parts, "labelling", rule):
+            labels[bands[k][0] : bands[k][-1] + 1] = found.reshape(-1, *shape[1:])
         if quick and isinstance(starts, Grid):
             _repair(scanner, starts, labels, pilot[labels.ravel()[pilot] != scanner.pilot_labels])
         # The balls were sized without a new attractor, and may have taken some of its starts.
@@ -41,10 +43,19 @@ def label_all(
             return scanner, labels
 
 
-def _label_band(rule: Capture, starts: Grid | Scatter, rows: Array) -> Array:
-    if isinstance(starts, Grid):
-        return rule.labels(starts.crossing(rows[:, None], np.arange(len(starts.y))))
-    return rule.labels(starts.states(rows))
+def _label_rows(rule: Capture, grid: Grid, rows: Array) -> Array:
+    return rule.labels(grid.crossing(rows[:, None], np.arange(len(grid.y))))
+
+
+def _label_tiles(rule: Capture, grid: Grid, tiles: Array) -> Array:
+    return rule.labels(grid.crossing(*_cells(len(grid.x), tiles))).reshape(-1, _TILE, _TILE)
+
+
+def _cells(side: int, tiles: Array) -> tuple[Array, Array]:
+    """The rows and columns of these tiles, to broadcast against each other."""
+    places = np.divmod(tiles, -(-side // _TILE))
+    rows, columns = (np.minimum(_TILE * k[:, None] + np.arange(_TILE), side - 1) for k in places)
+    return rows[:, :, None], columns[:, None, :]
 
 
 def _repair(scanner: Scanner, grid: Grid, labels: Array, wrong: Array) -> None:
@@ -63,23 +74,16 @@ def _repair(scanner: Scanner, grid: Grid, labels: Array, wrong: Array) -> None:
     doubt[np.divmod(wrong, side)] = True
     # Four booleans side by side are one integer, which is quicker than a reduction.
     due = doubt.view(np.uint32).reshape(tiles, _TILE, tiles).any(axis=1)
-    done, within = np.zeros_like(due), np.arange(_TILE)
-
-    def relabel(some: Array) -> Array:
-        rows, columns = (
-            np.minimum(_TILE * k[:, None] + within, side - 1) for k in np.divmod(some, tiles)
-        )
-        i, j = rows[:, :, None], columns[:, None, :]
-        found = scanner.careful.labels(grid.crossing(i, j)).reshape(-1, _TILE, _TILE)
-        changed = (found != labels[i, j]).any(axis=(1, 2))
-        labels[i, j] = found
-        return some[changed]
-
+    done, work = np.zeros_like(due), partial(_label_tiles, scanner.careful, grid)
     while len(chosen := np.flatnonzero(due)):
         done |= due
         parts = np.array_split(chosen, -(-len(chosen) * _TILE**2 // scanner.chunk))
-        changed = np.concatenate(list(scanner.each(relabel, parts, "checking the basins' edges")))
-        i, j = np.divmod(changed, tiles)
+        changed, stage = [], (scanner.careful, chosen)
+        for k, found in scanner.runner.each(work, parts, "checking the basins' edges", stage):
+            cells = _cells(side, parts[k])
+            changed.append(parts[k][(found != labels[cells]).any(axis=(1, 2))])
+            labels[cells] = found
+        i, j = np.divmod(np.concatenate(changed), tiles)
         around = np.arange(-1, 2)
         due = np.zeros_like(done)
         due[

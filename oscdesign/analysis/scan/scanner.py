@@ -1,11 +1,8 @@
 """Label any number of starts, quickly where that is safe and with care where it is not."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,9 +10,10 @@ from oscdesign.analysis.attractor import UNDECIDED
 from oscdesign.analysis.scan.capture import Capture
 from oscdesign.analysis.scan.compiled import Balls
 from oscdesign.analysis.scan.survey import Labelled, Survey
+from oscdesign.chunks import Runner
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
-from oscdesign.values import Array, Progress
+from oscdesign.values import Array
 
 PILOT = 2048  # starts that are labelled first, to learn the net from
 # A ball's radius as a share of its clearance: in the careful rule, and those tried for the quick.
@@ -26,8 +24,6 @@ _REPAIR_COST = 12  # of a wrong label, in starts
 _PROBES, _PROBE_DISTANCES = 128, (0.03, 0.6)  # for each attractor; in the box's units
 _CHUNK = 2**19  # values that a thread takes at once
 
-T = TypeVar("T")
-
 
 class Scanner:
     """`careful` and `quick()` are rules for labelling, sized on the pilot and on probes."""
@@ -36,12 +32,10 @@ class Scanner:
         self,
         net: ContinuousNet | DiscreteNet,
         pilot: Array,
-        workers: int | None,
-        progress: Progress,
+        runner: Runner,
     ) -> None:
-        progress("finding the attractors", None)
-        self.survey, self.pilot, self.progress = Survey(net, pilot), pilot, progress
-        self.workers = workers or os.cpu_count()
+        runner.progress("finding the attractors", None)
+        self.survey, self.pilot, self.runner = Survey(net, pilot), pilot, runner
         self.chunk = max(self.survey.engine.batch, _CHUNK // net.size)
         self._seen: list[Labelled] = [self.survey.label(pilot)]
         self.pilot_labels = self._seen[0].labels
@@ -85,7 +79,7 @@ class Scanner:
         left = np.flatnonzero(labels == UNDECIDED)
         count = -(-len(left) // PILOT)
         for first in range(count):
-            self.progress("following the undecided starts", first / count)
+            self.runner.progress("following the undecided starts", first / count)
             found = self.survey.label(starts_of(left[first::count]))
             labels[left[first::count]] = found.labels
             if len(self.survey.atlas.attractors) > known:
@@ -105,16 +99,6 @@ class Scanner:
             arrived = decided[look.which[look.labels >= 0]]
             times[arrived] = look.steps * survey.dt
         return times
-
-    def each(self, work: Callable[[T], Array], parts: Sequence[T], message: str) -> Iterator[Array]:
-        """The parts' results in order, from every core."""
-        threads = ThreadPoolExecutor(self.workers)
-        try:
-            for done, result in enumerate(threads.map(work, parts), 1):
-                self.progress(message, done / len(parts))
-                yield result
-        finally:
-            threads.shutdown(cancel_futures=True)
 
     @cached_property
     def _tubes(self) -> Balls:

@@ -73,9 +73,13 @@ class Survey:
                 if kept < _TRAIL:
                     trail.append((which[look.which], look.x))
                     kept += len(look.which)
-            # A start that rests outside every ball is on an unstable point.
+            # A start that rests outside every ball is on an unstable point, or on a new one.
             running = labels[which] == UNDECIDED
-            running[running] = np.abs(x - before)[:, running].max(axis=0, initial=0) > 1e-30
+            resting = running & ~(np.abs(x - before).max(axis=0) > 1e-30)
+            if resting.any():
+                points = len(self.atlas.attractors)
+                self._add_equilibria(x.T[resting][:64])
+                running &= ~resting | (len(self.atlas.attractors) > points)
             which, x, elapsed = which[running], x[:, running], elapsed + time
             span *= 1 if len(self.atlas.attractors) > known else 2
         owners, states = (np.concatenate(parts, axis=-1) for parts in zip(*trail, strict=True))

@@ -1,0 +1,1 @@
+"""How the attractors change with the parameters."""

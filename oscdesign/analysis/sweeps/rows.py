@@ -1,0 +1,56 @@
+"""Attractors as rows of one array, which is what a sweep's chunks send back and save."""
+
+from typing import Any
+
+import numpy as np
+
+from oscdesign import fourier
+from oscdesign.analysis.attractor import CYCLE, FIXED_POINT, OTHER, Attractor
+from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.discrete import DiscreteNet
+from oscdesign.values import Array
+
+KINDS = (FIXED_POINT, CYCLE, OTHER)
+_FINE = 256  # phases, to catch a smooth cycle's peaks
+
+
+def empty_rows(net: ContinuousNet | DiscreteNet, count: int) -> Array:
+    """`cell` counts the sweep's values. `low` and `high` are the outputs' range, and `centre` and
+    `half` give the states'. `state` is on the attractor.
+    """
+    channels, states = (len(net.channels),), (net.size,)
+    layout: list[Any] = [("cell", int), ("branch", int), ("kind", "U11")]
+    layout += [(name, float) for name in ("period", "floquet", "share")]
+    layout += [(name, float, channels) for name in ("low", "high")]
+    layout += [(name, float, states) for name in ("state", "centre", "half")]
+    rows = np.zeros(count, layout)
+    rows["period"] = rows["floquet"] = np.nan
+    return rows
+
+
+def rows_of(net: ContinuousNet | DiscreteNet, kind: str, states: Array) -> Array:
+    """For attractors of one kind, whose states are shaped (points, attractors, size)."""
+    rows = empty_rows(net, states.shape[1])
+    rows["kind"], rows["state"] = kind, states[0]
+    if kind == CYCLE and 16 < len(states) < _FINE:
+        states = fourier.resample(states, _FINE)
+    outputs = net.outputs(states)
+    rows["low"], rows["high"] = outputs.min(axis=0), outputs.max(axis=0)
+    low, high = states.min(axis=0), states.max(axis=0)
+    rows["centre"], rows["half"] = (low + high) / 2, (high - low) / 2
+    return rows
+
+
+def row_of(net: ContinuousNet | DiscreteNet, found: Attractor) -> Array:
+    rows = rows_of(net, found.kind, found.states[:, None])
+    if found.kind == CYCLE:
+        rows["period"], rows["floquet"] = found.period, found.floquet
+    return rows
+
+
+def distance(first: Any, second: Any, half: Array) -> Array:
+    """Between rows, in units of `half`. Attractors of different kinds are infinitely far apart."""
+    apart = np.abs(first["centre"] - second["centre"]) + np.abs(first["half"] - second["half"])
+    slower = np.nan_to_num(np.abs(np.log(first["period"] / second["period"])))
+    gap = (apart / half).max(axis=-1) + slower / 4
+    return np.where(first["kind"] == second["kind"], gap, np.inf)
