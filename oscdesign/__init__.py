@@ -21,6 +21,8 @@ from oscdesign.targets.target import Target
 from oscdesign.training.fit import fit
 from oscdesign.training.result import FitResult, History
 from oscdesign.version import VERSION as __version__
+from oscdesign.views.explorer.explore import explore
+from oscdesign.views.report.report import report
 
 __all__ = [
     "Analysis",
@@ -45,11 +47,13 @@ __all__ = [
     "Tolerance",
     "__version__",
     "analyze",
+    "explore",
     "export",
     "fit",
     "inspect",
     "load",
     "performance",
+    "report",
     "reproduce",
     "scan_basins",
     "simulate",

@@ -15,6 +15,7 @@ from oscdesign_cli.process import tune_process
 from oscdesign_cli.reproduce import reproduce
 from oscdesign_cli.simulate import simulate
 from oscdesign_cli.sweep import sweep, tolerance
+from oscdesign_cli.views import explore, report
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command(cls=PlottingCommand)(fit)
@@ -25,6 +26,8 @@ app.command(cls=PlottingCommand)(basins)
 app.command(cls=PlottingCommand)(sweep)
 app.command()(tolerance)
 app.command()(export)
+app.command()(report)
+app.command()(explore)
 app.command()(reproduce)
 
 

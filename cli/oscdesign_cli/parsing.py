@@ -46,6 +46,15 @@ def variations(texts: list[str]) -> dict[str, Array]:
     return found
 
 
+def sliders(texts: list[str] | None) -> dict[str, tuple[float, float] | None] | None:
+    """Names, each perhaps with a range: `w1,2` or `alpha=1:10`."""
+    found: dict[str, tuple[float, float] | None] = {}
+    for name, _, span in (text.partition("=") for text in texts or []):
+        [(low, high), *_] = ranges(span or None, "--vary") or [[0, 0]]
+        found[name] = (low, high) if span else None
+    return found or None
+
+
 def share(option: str, text: str | None) -> float | None:
     if text is None:
         return None

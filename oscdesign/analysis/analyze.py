@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from oscdesign.analysis import phase
 from oscdesign.analysis.attractor import CYCLE, STABLE, UNCERTAIN, Attractor, verdict_on
 from oscdesign.analysis.basins import Basins, scan
+from oscdesign.analysis.equilibria import nullclines
 from oscdesign.analysis.performance import Performance, performance
 from oscdesign.analysis.region import Box, Grid, Scatter
 from oscdesign.chunks import Runner
@@ -135,14 +136,11 @@ class Analysis:
         """For each of a net's two states, the curves on which it stands still."""
         if self.model.size != 2:
             raise InputError(f"nullclines need a net of two states, not {self.model.size}")
-        from contourpy import contour_generator
+        return nullclines(self.model, Grid.of(self.model, 400, bounds))
 
-        cells = Grid.of(self.model, 400, bounds)
-        rates = self.model.drift(cells.all_states()).T.reshape(2, 400, 400)
-        return [
-            list(map(np.asarray, contour_generator(cells.x, cells.y, rate.T).lines(0)))
-            for rate in rates
-        ]
+    def kick_distances(self) -> tuple[Array, Array]:
+        """Times, and how far 128 kicked runs are from the cycle then, in its deviations."""
+        return phase.kick_distances(self.model, self._tracer, self._with_phase(None))
 
     def figures(self) -> dict[str, Any]:
         """The measured figures, ready for JSON."""

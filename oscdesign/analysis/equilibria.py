@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from oscdesign.analysis.attractor import FIXED_POINT, Attractor, verdict_on
-from oscdesign.analysis.region import Box
+from oscdesign.analysis.region import Box, Grid
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.models.interface import jacobians
@@ -50,6 +50,15 @@ def newton_step(
     system = units[..., None] * jacobians(drift, x) + 1e-13 * np.eye(x.shape[1])
     step = np.linalg.solve(system, residual[..., None])[..., 0] * ~done[:, None]
     return x - step / np.maximum(1, np.abs(2 * step / half).max(axis=1, keepdims=True)), done
+
+
+def nullclines(net: ContinuousNet | DiscreteNet, grid: Grid) -> list[list[Array]]:
+    """For each of a net's two states, the curves of states on which it stands still."""
+    from contourpy import contour_generator
+
+    rates = net.drift(grid.all_states()).T.reshape(2, len(grid.x), len(grid.y))
+    lines = (contour_generator(grid.x, grid.y, rate.T).lines(0) for rate in rates)
+    return [[np.asarray(line)[:, grid.plane] for line in each] for each in lines]
 
 
 def _classified(net: ContinuousNet | DiscreteNet, x: Array) -> Attractor:

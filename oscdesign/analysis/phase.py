@@ -1,5 +1,6 @@
 """How a cycle answers a push: its phase response, its isochrons, and its time to recover."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -74,10 +75,12 @@ def asymptotic_phase(
     steps, laps = round(cycle.period / dt) + 1, 0.0
     for _ in range(10 + _laps_to_shrink(cycle, 1e-4)):
         x, laps = tracer(x, dt, steps)[1], laps + steps * dt / cycle.period
-        distance, place = nearest_on_curve(x / spread, curve)
+        distance, place = nearest_on_curve(
+            x[out := np.flatnonzero(np.isnan(phases))] / spread, curve
+        )
         arrived = distance < 2e-3
-        phases[arrived] = (place[arrived] - laps) % 1
-        if (~np.isnan(phases)).all():
+        phases[out[arrived]] = (place[arrived] - laps) % 1
+        if arrived.all():
             break
     return phases
 
@@ -86,19 +89,39 @@ def recovery_time(
     net: ContinuousNet | DiscreteNet, tracer: Tracer, cycle: Attractor
 ) -> float | None:
     """The median time for a kick of 10% to every state to shrink to a tenth, if it does."""
+    lap, since = _step(net, cycle)[1], np.zeros(_KICKS)
+    # A kick may shrink and grow again within a lap, so the time is the last that it was too large.
+    for steps, distances in _after_kicks(net, tracer, cycle):
+        since[~(distances < _RECOVERED * _KICK)] = steps + 1
+        if steps >= max(2 * np.median(since), lap):
+            return float(np.median(since) * _step(net, cycle)[0])
+    return None
+
+
+def kick_distances(
+    net: ContinuousNet | DiscreteNet, tracer: Tracer, cycle: Attractor
+) -> tuple[Array, Array]:
+    """Times, and each kicked run's distance from the cycle, until most have shrunk 100-fold."""
+    (dt, lap), found = _step(net, cycle), []
+    for steps, distances in _after_kicks(net, tracer, cycle):
+        found.append((steps * dt, distances))
+        if steps > lap and np.median(distances) < _RECOVERED**2 * _KICK:
+            break
+    return np.array([time for time, _ in found]), np.array([each for _, each in found])
+
+
+def _after_kicks(
+    net: ContinuousNet | DiscreteNet, tracer: Tracer, cycle: Attractor
+) -> Iterator[tuple[int, Array]]:
+    """Steps since the kicks, and distances from the cycle in its standard deviations."""
     (dt, lap), rng = _step(net, cycle), np.random.default_rng(0)
-    spread = spread_of(cycle.states)
+    spread, steps = spread_of(cycle.states), 0
     curve = _curve(cycle) / spread
     x = rng.choice(cycle.states, _KICKS) + _KICK * spread * rng.normal(size=(_KICKS, net.size))
-    steps, since = 0, np.zeros(_KICKS)
-    # A kick may shrink and grow again within a lap, so the time is the last that it was too large.
-    while steps < max(2 * np.median(since), lap):
-        if steps > lap * (3 + _laps_to_shrink(cycle, _RECOVERED**4)):
-            return None
+    while steps <= lap * (3 + _laps_to_shrink(cycle, _RECOVERED**4)):
+        yield steps, nearest_on_curve(x / spread, curve)[0]
         gap = 1 + steps // 40
         x, steps = tracer(x, dt, gap)[1], steps + gap
-        since[~(nearest_on_curve(x / spread, curve)[0] < _RECOVERED * _KICK)] = steps + 1
-    return float(np.median(since) * dt)
 
 
 def _step(net: ContinuousNet | DiscreteNet, cycle: Attractor) -> tuple[float, float]:

@@ -60,7 +60,8 @@ class Net(ABC):
 
     def __repr__(self) -> str:
         period = "" if self.period is None else f", period={self.period:.6g}"
-        return f"{type(self).__name__}({self.layout}, channels={self.channels}{period})"
+        shown = self.channels if len(self.channels) <= 8 else f"{len(self.channels)}"
+        return f"{type(self).__name__}({self.layout}, channels={shown}{period})"
 
     @property
     @abstractmethod

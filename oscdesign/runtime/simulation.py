@@ -22,12 +22,15 @@ _PIECE_ROWS = 2048
 _PIECE_SPAN = 1e5  # short enough for Ctrl-C and progress to stay responsive
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
     t: Array  # (times,)
     outputs: Array  # (times, channels)
     states: Array  # (times, size)
     channels: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"Run({len(self.t):,} rows to t = {self.t[-1]:g}, {len(self.channels)} channels)"
 
 
 class Simulation:

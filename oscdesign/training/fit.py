@@ -150,10 +150,13 @@ def fit(
         walking["gait"], target = target, None
     cycle, recording = read_target(target, period, **reading)
     notes: dict[str, Any] = {"units": recording.units} if recording and recording.units else {}
+    if recording and recording.time_unit and period is None:
+        notes["time_unit"] = recording.time_unit
     if "gait" in walking:
         legs = Gait.of(walking["gait"], segments)
         cycle = legs.target(cycle, duty, period)
-        notes = {key: legs.for_each_leg(value) for key, value in notes.items()}
+        if "units" in notes:
+            notes["units"] = legs.for_each_leg(notes["units"])
         notes["touchdowns"] = list(legs.offsets)
     elif walking:
         raise InputError(f"{_first(walking)} is for a gait: drop it, or name one, such as trot")
@@ -189,9 +192,11 @@ def fit(
     options = reading | _given(period=period, neurons=neurons, tol=tol)
     options |= walking | teaching | learning | discrete
     result = replace(result, recording=recording)
+    made_in_python = not isinstance(target, str | os.PathLike | None)
     made = {
         "oscdesign": VERSION,
         "source": Path(target).name if isinstance(target, str | os.PathLike) else None,
+        **({"from_array": True} if made_in_python else {}),
         "options": {**options, "seed": seed, "polish": polish},
         **result.figures(),
     }
@@ -199,7 +204,12 @@ def fit(
         from oscdesign.views.recording_summary import remarks
 
         result = replace(result, remarks=(*remarks(recording), *result.remarks))
-    return replace(result, model=replace(result.model, notes={"made": made, **notes}))
+    return replace(
+        result,
+        model=replace(
+            result.model, notes={"made": made, **notes, "history": result.history.to_notes()}
+        ),
+    )
 
 
 def _given(**options: object) -> dict[str, Any]:

@@ -1,11 +1,14 @@
 """What every method returns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from oscdesign.analysis.limit_cycle import LimitCycle
 from oscdesign.analysis.performance import Performance
 from oscdesign.disk import PathLike
+from oscdesign.errors import InputError
 from oscdesign.files.inspection import Inspection
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
@@ -14,6 +17,8 @@ from oscdesign.values import Array
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_POINTS = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,32 @@ class History:
     neurons: Array | None = None
     p_ss: Array | None = None
     kept: int | None = None
+
+    def to_notes(self) -> dict[str, Any]:
+        """For the model file: enough points for a picture, without a large net's weights."""
+        some = np.unique(
+            np.linspace(0, len(self.time) - 1, min(len(self.time), _POINTS)).astype(int)
+        )
+        series = {
+            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        if self.weights is not None and self.weights[0].size > 16:
+            del series["weights"]
+        rounded = np.vectorize(lambda x: float(f"{x:.4g}") if np.isfinite(x) else None, [object])
+        return {name: rounded(a[some]).tolist() for name, a in series.items()} | {"kept": self.kept}
+
+    @classmethod
+    def from_notes(cls, notes: Any) -> Self:
+        """An empty one, if there are none."""
+        try:
+            parts = {"time": [], "error": [], **(notes or {})}
+            kept = parts.pop("kept", None)
+            series = {name: np.array(values, float) for name, values in parts.items()}
+            if len(set(map(len, series.values()))) > 1:
+                raise ValueError("its lists differ in length")
+            return cls(**series, kept=None if kept is None else int(kept))
+        except (TypeError, ValueError) as error:
+            raise InputError(f'the model\'s "history" is damaged ({error}): delete it') from None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,7 +135,7 @@ class FitResult:
 
     def plot(self, path: PathLike | None = None) -> "Figure":
         """Draw target against result, the phase portrait and the learning curve, and save them."""
-        from oscdesign.views.plots import fit_figure
+        from oscdesign.views.fit_plots import fit_figure
         from oscdesign.views.style import saved
 
         return saved(fit_figure(self), path)

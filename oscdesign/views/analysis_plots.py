@@ -8,9 +8,20 @@ from matplotlib.figure import Figure
 
 from oscdesign.analysis.analyze import Analysis
 from oscdesign.analysis.region import Box, Grid
-from oscdesign.values import Array
-from oscdesign.views.basin_plots import colour, plot_attractors, plot_flow
-from oscdesign.views.style import GREEN, GREY, PALETTE, RED
+from oscdesign.values import Array, numbered
+from oscdesign.views.basin_plots import plot_attractors, plot_flow
+from oscdesign.views.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    NULLCLINES,
+    PALETTE,
+    RED,
+    Picture,
+    channel_label,
+    colour,
+    time_label,
+)
 
 _ISOCHRONS = 12
 _LISTED = 8
@@ -19,10 +30,10 @@ _LISTED = 8
 def analysis_figure(analysis: Analysis, plane: Sequence[int] | None) -> Figure:
     cycle = analysis.cycle
     if cycle is None or not cycle.has_phase:
-        figure = Figure(figsize=(7, 7.2), layout="constrained")
+        figure = Picture((7, 7.2))
         plot_plane(figure.subplots(), analysis, plane)
         return figure
-    figure = Figure(figsize=(13, 7.2), layout="constrained")
+    figure = Picture((13, 7.2))
     panels = figure.subplot_mosaic("PC;PR;PM", width_ratios=[1.15, 1])
     plot_plane(panels["P"], analysis, plane)
     _plot_states(panels["C"], cycle.states).set(
@@ -46,12 +57,7 @@ def plot_plane(axes: Axes, analysis: Analysis, plane: Sequence[int] | None = Non
         for k, curves in enumerate(analysis.nullclines(bounds[list(plane)])):
             for curve in curves:
                 label = f"x{k + 1} nullcline"
-                axes.plot(
-                    *curve.T[list(plane)],
-                    color=(RED, PALETTE[3])[k],
-                    linestyle=("--", "-.")[k],
-                    label=label,
-                )
+                axes.plot(*curve.T[list(plane)], label=label, **NULLCLINES[k])
         for point in analysis.unstable_points:
             x, y = point.states[0, list(plane)]
             axes.plot(
@@ -96,8 +102,12 @@ def plot_plane(axes: Axes, analysis: Analysis, plane: Sequence[int] | None = Non
 
 def plot_phase_response(axes: Axes, analysis: Analysis) -> Axes:
     axes.axhline(0, color=GREY, linewidth=0.8)
-    _plot_states(axes, analysis.phase_response().advance)
-    axes.set(title="Phase response", ylabel="cycles per unit kick")
+    advance = analysis.phase_response().advance
+    sizes = np.abs(advance).max(axis=0)
+    felt = np.flatnonzero(sizes > 1e-6 * sizes.max())  # a pacemaker feels none of its followers
+    _plot_states(axes, advance[:, felt], [f"x{k + 1}" for k in felt])
+    rest = "; kicks to the other states have none" * (len(felt) < len(sizes))
+    axes.set(title=f"Phase response{rest}", ylabel="cycles per unit kick")
     return axes
 
 
@@ -115,11 +125,34 @@ def plot_multipliers(axes: Axes, analysis: Analysis) -> Axes:
     return axes
 
 
-def _plot_states(axes: Axes, values: Array) -> Axes:
+def plot_outputs(axes: Axes, analysis: Analysis) -> Axes:
+    """Over one turn of the model's own cycle."""
+    net, cycle = analysis.model, analysis.cycle
+    assert cycle is not None
+    names = [channel_label(net, channel) for channel in range(len(net.channels))]
+    _plot_states(axes, net.outputs(cycle.states), names).set_ylabel("output")
+    return axes
+
+
+def plot_recovery(axes: Axes, analysis: Analysis) -> Axes:
+    """How far from the cycle the states are, after random kicks of 10% to each."""
+    times, distances = analysis.kick_distances()
+    low, middle, high = 100 * np.quantile(distances.clip(1e-4, 1e3), [0.05, 0.5, 0.95], axis=1)
+    axes.fill_between(times, low, high, color=BLUE, alpha=0.2, linewidth=0, label="90% of kicks")
+    axes.semilogy(times, middle, color=BLUE, label="median")
+    axes.set(title="Recovery from a kick", ylabel="distance, % of the swing", xlim=times[[0, -1]])
+    axes.set_xlabel(time_label(analysis.model, "time since the kick"), parse_math=False)
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.legend(frameon=False)
+    return axes
+
+
+def _plot_states(axes: Axes, values: Array, names: Sequence[str] = ()) -> Axes:
     phase, count = np.linspace(0, 1, len(values) + 1), values.shape[1]
     for k, column in enumerate(np.vstack([values, values[:1]]).T):
         named = k < len(PALETTE)
-        label = f"x{k + 1}" if named else "the rest" if k == count - 1 else None
+        label = f" {(names or numbered('x', count))[k]}" if named else None
+        label = "the rest" if not named and k == count - 1 else label
         axes.plot(
             phase,
             column,
@@ -129,7 +162,9 @@ def _plot_states(axes: Axes, values: Array) -> Axes:
             label=label,
         )
     axes.set(xlabel="phase, in cycles", xlim=(0, 1))
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=7)
+    legend = axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=8)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
     return axes
 
 

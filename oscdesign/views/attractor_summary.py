@@ -59,12 +59,12 @@ def analysis_summary(analysis: Analysis) -> str:
     return "\n".join(lines)
 
 
-def headline(found: Attractor) -> str:
+def headline(found: Attractor, digits: int = 6) -> str:
     if found.kind == FIXED_POINT:
-        state = found.states[0]
+        state = found.states[0].round(digits - 1) if digits < 4 else found.states[0]
         text = f"fixed point at ({_listed(state[:2])}{', …' * (len(state) > 2)})"
     elif found.kind == CYCLE:
-        text = f"cycle of period {found.period:.6g}"
+        text = f"cycle of period {found.period:.{digits}g}"
     else:
         text = "other (a torus or chaos)"
     return text if found.verdict == STABLE else f"{text}, of {found.verdict} stability"

@@ -16,14 +16,14 @@ from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.values import Array
 from oscdesign.views.attractor_summary import headline, percent
-from oscdesign.views.style import PALETTE, pale
+from oscdesign.views.style import Picture, colour, pale, time_label
 
 _PIXELS, _DOTS = 1024, 20_000  # more starts than these are thinned
 _LISTED = 12
 
 
 def basins_figure(basins: Basins, times: bool) -> Figure:
-    figure = Figure(figsize=(13 if times else 7, 7.2), layout="constrained")
+    figure = Picture((13 if times else 7, 7.2))
     panels = figure.subplots(1, 1 + times, squeeze=False)[0]
     plot_basins(panels[0], basins)
     if times:
@@ -69,7 +69,9 @@ def plot_times(axes: Axes, basins: Basins) -> Axes:
     times = basins.times[_thinning(basins)]
     highest = np.quantile(times[np.isfinite(times)], 0.99) if np.isfinite(times).any() else 1
     _paint(axes, basins, times, cmap="viridis", vmin=0, vmax=highest)
-    axes.figure.colorbar([*axes.images, *axes.collections][0], ax=axes, label="time", extend="max")
+    axes.figure.colorbar(
+        [*axes.images, *axes.collections][0], ax=axes, label=time_label(basins.model), extend="max"
+    )
     axes.set_title("Time to converge")
     return axes
 
@@ -100,10 +102,6 @@ def plot_flow(axes: Axes, net: ContinuousNet | DiscreteNet, view: Grid) -> Axes:
         cells.x, cells.y, u, v, color="#666666", linewidth=0.5, arrowsize=0.7, density=0.9
     )
     return axes
-
-
-def colour(label: int) -> str:
-    return PALETTE[label % len(PALETTE)]
 
 
 def _thinning(basins: Basins) -> tuple[slice, ...]:

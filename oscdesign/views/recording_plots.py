@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 from oscdesign.files.inspection import Inspection
 from oscdesign.views.channel_sheet import ChannelSheet
 from oscdesign.views.recording_summary import data_row, labelled
-from oscdesign.views.style import BLUE, ORANGE
+from oscdesign.views.style import BLUE, ORANGE, Picture, short
 
 _MOST_CYCLES = 60
 
 
 def recording_figure(found: Inspection) -> Figure:
     sheet = ChannelSheet(len(found.channels))
-    figure = Figure((12, sheet.height + 1.4), layout="constrained")
+    figure = Picture((12, sheet.height + 1.4))
     period = f"{found.period:.4g} {found.time_unit}".rstrip()
     figure.suptitle(f"Period {period}; {' '.join(data_row(found))}", size=13, parse_math=False)
     below = figure.add_subfigure(figure.add_gridspec()[0])
@@ -41,6 +41,8 @@ def plot_cycles(panels: Sequence[Axes], found: Inspection) -> Sequence[Axes]:
     for channel, axes in enumerate(panels):
         axes.plot(phase, rows[channel], color=ORANGE, linewidth=0.7, alpha=faint, **style)  # type: ignore[arg-type]
         axes.plot(even, mean[:, channel], color=BLUE, label="closed cycle" if single else "mean")
-        axes.set_title(labelled(found, found.channels[channel]), size=10, parse_math=False)
+        axes.set_title(
+            short(labelled(found, found.channels[channel]), 32), size=10, parse_math=False
+        )
         axes.set_xlabel("phase, in cycles")
     return panels

@@ -1,6 +1,8 @@
 """What all pictures share."""
 
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.colors import to_rgb
@@ -13,6 +15,36 @@ from oscdesign.values import Array
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#BBBBBB"
 PALETTE = (BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", RED, "#F0E442")
+NULLCLINES: tuple[dict[str, Any], ...] = (
+    {"color": RED, "linestyle": "--"},
+    {"color": PALETTE[3], "linestyle": "-."},
+)
+
+
+class Picture(Figure):
+    """A figure that pyplot does not hold on to, and that a notebook shows by itself."""
+
+    def __init__(self, size: tuple[float, float]) -> None:
+        super().__init__(size, layout="constrained")
+
+    def png(self, dpi: float = 100) -> bytes:
+        self.savefig(buffer := BytesIO(), format="png", dpi=dpi)
+        return buffer.getvalue()
+
+    _repr_png_ = png
+
+
+def colour(label: int) -> str:
+    return PALETTE[label % len(PALETTE)]
+
+
+def short(name: str, most: int = 28) -> str:
+    """A long name loses its middle, as its ends tell it from the others."""
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def time_label(net: Net, what: str = "time") -> str:
+    return f"{what} ({net.notes['time_unit']})" if "time_unit" in net.notes else what
 
 
 def pale(colour: str) -> Array:
@@ -23,7 +55,7 @@ def pale(colour: str) -> Array:
 def channel_label(net: Net, channel: int) -> str:
     """Its name, with its unit where the model has one."""
     name, units = net.channels[channel], net.notes.get("units")
-    return f"{name} ({units[name]})" if isinstance(units, dict) and name in units else name
+    return short(name) + (f" ({units[name]})" if isinstance(units, dict) and name in units else "")
 
 
 def saved(figure: Figure, path: PathLike | None) -> Figure:

@@ -13,7 +13,17 @@ from matplotlib.patches import Patch
 from oscdesign.analysis.attractor import CYCLE, FIXED_POINT, OTHER
 from oscdesign.analysis.sweeps.sweep import Sweep
 from oscdesign.values import Array
-from oscdesign.views.style import BLUE, GREEN, GREY, ORANGE, PALETTE, channel_label, pale
+from oscdesign.views.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PALETTE,
+    Picture,
+    channel_label,
+    pale,
+    time_label,
+)
 
 _COLOURS = {FIXED_POINT: ORANGE, CYCLE: BLUE, OTHER: GREEN}
 _LABELS = {"period": "period", "floquet": "Floquet multiplier", "share": "share of the starts"}
@@ -21,12 +31,12 @@ _LABELS = {"period": "period", "floquet": "Floquet multiplier", "share": "share 
 
 def sweep_figure(sweep: Sweep) -> Figure:
     if len(sweep.shape) == 2:
-        figure = Figure((13, 6.2), layout="constrained")
+        figure = Picture((13, 6.2))
         left, right = figure.subplots(1, 2)
         plot_regimes(left, sweep)
         plot_period_map(right, sweep)
         return figure
-    figure = Figure((12, 6.2), layout="constrained")
+    figure = Picture((12, 6.2))
     panels = figure.subplot_mosaic(
         [["diagram", name] for name in _LABELS], width_ratios=[1.4, 1], sharex=True
     )
@@ -68,7 +78,8 @@ def plot_figure(axes: Axes, sweep: Sweep, name: str) -> Axes:
         axes.plot(values, rows[name], **style)
     if name != "period":
         axes.set_ylim(-0.05, 1.05)
-    axes.set_ylabel(_LABELS[name])
+    label = time_label(sweep.model, name) if name == "period" else _LABELS[name]
+    axes.set_ylabel(label, parse_math=False)
     return _frame(axes, sweep)
 
 

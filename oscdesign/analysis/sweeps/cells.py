@@ -8,7 +8,7 @@ from oscdesign.analysis.region import Box
 from oscdesign.analysis.scan.survey import Survey
 from oscdesign.analysis.sweeps.family import Family
 from oscdesign.analysis.sweeps.parameters import AnyNet, Variation
-from oscdesign.analysis.sweeps.quick import MOST_NEURONS, QuickSurvey
+from oscdesign.analysis.sweeps.quick import QuickSurvey, suits
 from oscdesign.analysis.sweeps.rows import empty_rows, row_of
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.values import Array
@@ -25,8 +25,7 @@ class Cells:
     @property
     def quick(self) -> bool:
         net = self.variation.net
-        flows = isinstance(net, ContinuousNet) and net.squash.name != "linear"
-        return flows and 1 < net.size <= MOST_NEURONS
+        return isinstance(net, ContinuousNet) and suits(net)
 
     def __call__(self, part: tuple[int, Array]) -> Array:
         """`part` is the first cell's number, and a row of values for each."""

@@ -11,6 +11,7 @@ from jax import lax
 from oscdesign.analysis.region import Box
 from oscdesign.jax_scope import double_on_cpu, jit_on_one_core
 from oscdesign.models import flow
+from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.squash import squashed
 from oscdesign.values import Array
 
@@ -26,6 +27,12 @@ class Family:
     bias: Array
     alpha: Array
     squash: str
+
+    @classmethod
+    def of(cls, net: ContinuousNet) -> Self:
+        """That net alone."""
+        alpha = np.array([net.squash.alpha or 1.0])
+        return cls(net.W[None], net.tau[None], net.bias[None], alpha, net.squash.name)
 
     def __len__(self) -> int:
         return len(self.W)
@@ -58,7 +65,7 @@ class Family:
         No net's step is longer than its `step`. The last sample is at the end. Single precision
         is three times as fast.
         """
-        tile = int(np.clip(_LANES // x.shape[1], 8, 64))
+        tile = int(np.clip(_LANES // x.shape[1], 1, 64))
         every = np.ceil(duration / step / samples)
         parts = [
             np.moveaxis(a, 0, -1).reshape(-1, len(x))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oscdesign.analysis.attractor import CYCLE, FIXED_POINT
+from oscdesign.analysis.attractor import CYCLE, FIXED_POINT, UNDECIDED
 from oscdesign.analysis.equilibria import SAME, newton_step
 from oscdesign.analysis.robustness import nearest_on_curve
 from oscdesign.analysis.scan.atlas import NEAR
@@ -18,13 +18,17 @@ from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.interface import jacobians
 from oscdesign.values import Array
 
-MOST_NEURONS = 4  # beyond this, a survey of each net is faster
+_MOST_NEURONS = 4  # beyond this, a survey of each net is faster
 _STIFFEST = 100
 _SAMPLES, _NEWTON_STEPS = 64, 9
 # In the slowest time constants: how long every start runs in each round, and how long one that
 # is still out is then watched. Short looks recur, as a long one cannot see a fast cycle.
 _SPANS = (12, 6, 8, 12, 16, 24, 32, 48, 64, 100, 150, 250, 400, 700, 1200)
 _LOOKS = (16, 8, 32, 16, 64, 4, 128, 16, 256, 8, 32, 600, 16, 8, 16)
+
+
+def suits(net: ContinuousNet) -> bool:
+    return net.squash.name != "linear" and 1 < net.size <= _MOST_NEURONS
 
 
 @dataclass(eq=False)
@@ -43,13 +47,14 @@ class QuickSurvey:
     def __init__(self, net: ContinuousNet, family: Family, starts: Array) -> None:
         self.net, self.family, self.x = net, family, starts.copy()
         self.out = np.ones(starts.shape[:2], bool)  # the starts that no attractor has captured
+        self.labels = np.full(starts.shape[:2], UNDECIDED)  # these index `found`
         self.slowest, self.found = family.tau.max(axis=1), list[_Found]()
         self.mild = family.fastest_rate * self.slowest < _STIFFEST
 
-    def run(self) -> tuple[Array, Array]:
+    def run(self, rounds: int | None = None) -> tuple[Array, Array]:
         """The rows, whose `cell` counts the nets, and which nets still have starts out."""
         family, rate, mild = self.family, self.family.fastest_rate, self.mild
-        for span, look in zip(_SPANS, _LOOKS, strict=True):
+        for span, look in zip(_SPANS[:rounds], _LOOKS, strict=False):
             if not len(nets := np.flatnonzero(self.out.any(axis=1) & mild)):
                 break
             duration = span * self.slowest[nets]
@@ -115,7 +120,9 @@ class QuickSurvey:
         nets, box = found.nets[which], self.family.box
         scaled = (self.x[nets] - box.centre[nets, None]) / box.half[nets, None]
         caught = _distance(scaled, found.states[which]) < found.radius[which, None]
-        found.rows["share"][which] += np.mean(caught & self.out[nets], axis=1)
+        caught &= self.out[nets]
+        found.rows["share"][which] += caught.mean(axis=1)
+        self.labels[nets] = np.where(caught, self.found.index(found), self.labels[nets])
         self.out[nets] &= ~caught
 
 

@@ -1,6 +1,6 @@
 """Pictures of a fit. Each `plot_` function draws on the axes it is given, and returns them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,14 +15,23 @@ from oscdesign.models.interface import RUNAWAY, run
 from oscdesign.training.result import FitResult
 from oscdesign.values import Array
 from oscdesign.views.channel_sheet import ChannelSheet
-from oscdesign.views.style import BLUE, GREEN, GREY, ORANGE, RED
+from oscdesign.views.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    Picture,
+    channel_label,
+    short,
+    time_label,
+)
 
 
 def fit_figure(result: FitResult) -> Figure:
     """Target against result for each channel, the phase portrait and the learning curve."""
     sheet = ChannelSheet(len(result.target.channels))
-    figure = Figure(layout="constrained")
-    figure.set_size_inches(12, sheet.height + 4.8)
+    figure = Picture((12, sheet.height + 4.8))
     verdict = "" if result.passed else "MISSED: "
     outcome = "no cycle" if result.error is None else f"error {100 * result.error:.3g}%"
     figure.suptitle(f"{verdict}{result.neurons} neurons by {result.method}, {outcome}", size=14)
@@ -31,14 +40,21 @@ def fit_figure(result: FitResult) -> Figure:
     top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     sheet.finish(top, plot_channels(sheet.panels(top), result))
 
-    plots = [plot_portrait, plot_learning]
-    if result.history.weights is not None:
-        plots.append(plot_weights)
-    if result.history.p_ss is not None:
-        plots.append(plot_checkpoints)
+    plots = [plot_portrait, *learning_plots(result)]
     for plot, axes in zip(plots, bottom.subplots(1, len(plots)), strict=True):
         plot(axes, result)
     return figure
+
+
+def learning_plots(result: FitResult) -> list[Callable[[Axes, FitResult], Axes]]:
+    """Those that this fit's history can fill."""
+    extra = {plot_weights: result.history.weights, plot_checkpoints: result.history.p_ss}
+    return [plot_learning, *(plot for plot, values in extra.items() if values is not None)]
+
+
+def _label(result: FitResult, name: str) -> str:
+    channels = result.model.channels
+    return channel_label(result.model, channels.index(name)) if name in channels else short(name)
 
 
 def plot_channels(panels: Sequence[Axes], result: FitResult) -> Sequence[Axes]:
@@ -56,23 +72,26 @@ def plot_channels(panels: Sequence[Axes], result: FitResult) -> Sequence[Axes]:
             phase * target.period, wanted[:, channel], color=GREY, linewidth=4.5, label="target"
         )
         axes.plot(times, found[:, channel], color=BLUE, linewidth=1.4, label="free run")
-        axes.set_title(target.channels[channel], size=10, parse_math=False)
-        axes.set_xlabel("time")
+        axes.set_title(_label(result, target.channels[channel]), size=9, parse_math=False)
+        axes.set_xlabel(time_label(result.model), parse_math=False)
     return panels
 
 
 def plot_portrait(axes: Axes, result: FitResult) -> Axes:
-    """The first two outputs against each other, or the only one against its rate of change."""
+    """The first two moving outputs against each other, or the only one against its rate."""
     net, target = result.model, result.target
     dt = net.dt if isinstance(net, DiscreteNet) else 1e-6 * target.period
 
     def plane(states: Array) -> Array:
-        outputs = net.outputs(states)
-        if len(net.channels) == 1:
-            outputs = np.c_[outputs, (net.outputs(net.advance(states, dt)) - outputs) / dt]
-        return outputs[:, :2].T
+        outputs = net.outputs(states)[:, shown]
+        if len(shown) == 1:
+            outputs = np.c_[
+                outputs, (net.outputs(net.advance(states, dt))[:, shown] - outputs) / dt
+            ]
+        return outputs.T
 
-    labels = (*net.channels, f"rate of {net.channels[0]}")[:2]
+    shown = np.flatnonzero(net.readout.matrix.any(axis=1))[:2].tolist() or [0]
+    labels = (*(net.channels[k] for k in shown), f"rate of {net.channels[shown[0]]}")[:2]
     if set(labels) <= set(target.channels):
         wanted = target.at(np.linspace(0, 1, 513))[:, [target.channels.index(n) for n in labels]]
         axes.plot(*wanted.T, color=GREY, linewidth=4.5, label="target")
@@ -88,8 +107,8 @@ def plot_portrait(axes: Axes, result: FitResult) -> Axes:
     axes.plot(*approach, color=ORANGE, linewidth=0.8, label="from near the origin")
     axes.plot(*approach[:, :1], "o", color=ORANGE, markersize=4)
     axes.set_title("Phase portrait")
-    axes.set_xlabel(labels[0], parse_math=False)
-    axes.set_ylabel(labels[1], parse_math=False)
+    axes.set_xlabel(_label(result, labels[0]), parse_math=False)
+    axes.set_ylabel(_label(result, labels[1]), parse_math=False)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=3, frameon=False, fontsize=8)
     return axes
 
@@ -109,7 +128,7 @@ def plot_learning(axes: Axes, result: FitResult) -> Axes:
         for step in grown[::-1][np.unique(places, return_index=True)[1]]:
             point = (history.time[step], 100 * history.error[step])
             axes.plot(*point, "o", color=BLUE, markersize=3)
-            size = str(history.neurons[step])
+            size = f"{history.neurons[step]:g}"
             axes.annotate(size, point, (3, 4), textcoords="offset points", size=8)
     if result.error is not None:
         axes.axhline(100 * result.error, color=RED, linestyle="--", linewidth=1, label="free run")

@@ -1,0 +1,87 @@
+"""What a reader of a report needs first, in plain words."""
+
+from oscdesign.analysis.analyze import Analysis
+from oscdesign.analysis.attractor import FIXED_POINT, STABLE
+from oscdesign.models.discrete import DiscreteNet
+from oscdesign.training.result import FitResult
+from oscdesign.views.attractor_summary import percent
+from oscdesign.views.summary import p_ss_text
+
+_WIDE, _FIRM, _FAITHFUL = 0.9, 0.9, 0.1  # a basin's share, a multiplier and an error
+
+
+def verdict(analysis: Analysis, fit: FitResult | None) -> tuple[str, str, str]:
+    """Its tone ("good", "doubt" or "bad"), its first words, and the rest."""
+    cycle, net = analysis.cycle, analysis.model
+    if cycle is None:
+        kinds = {found.kind for found in analysis.attractors}
+        end = "come to rest" if kinds == {FIXED_POINT} else "never settle into a repeating rhythm"
+        end = "grow without bound" if analysis.basins.diverged > 0.5 else end
+        return "bad", "This network does not oscillate steadily.", f"Its runs {end}."
+    share, floquet = analysis.shares[analysis.attractors.index(cycle)], cycle.floquet or 0
+    starts = f"{analysis.basins.labels.size:,} random starts"
+    sentences = [
+        f"It repeats every {_time(analysis, cycle.period)}.",
+        f"All of {starts} end in this rhythm."
+        if share == 1
+        else f"{percent(share)} of {starts} end in this rhythm.",
+        f"After a small disturbance, {_little(floquet)} of it is left one period later.",
+    ]
+    doubts = []
+    if share < _WIDE:
+        doubts.append("it must be started near its rhythm")
+    if floquet > _FIRM or cycle.verdict != STABLE:
+        doubts.append("it recovers only slowly, if at all")
+    if fit is not None:
+        if fit.error is None or fit.period is None:
+            doubts.append("its own start does not reach that rhythm")
+        else:
+            sentences.append(f"It follows its target to {100 * fit.error:.2g}% RMS.")
+            if fit.error > _FAITHFUL or abs(fit.period / fit.target.period - 1) > 0.01:
+                doubts.append("it is not close to its target")
+    made = net.notes.get("made")
+    if isinstance(made, dict) and made.get("misses"):
+        doubts.append(f"its fit missed what was asked ({'; '.join(map(str, made['misses']))})")
+    if doubts:
+        return "doubt", f"This network oscillates, but {' and '.join(doubts)}.", " ".join(sentences)
+    return "good", "This network is a stable oscillator.", " ".join(sentences)
+
+
+def key_figures(analysis: Analysis, fit: FitResult | None) -> list[tuple[str, str]]:
+    net, cycle = analysis.model, analysis.cycle
+    family = f"discrete-time, {net.layout}" if isinstance(net, DiscreteNet) else "continuous-time"
+    outputs = f"{len(net.channels)} output{'s' * (len(net.channels) > 1)}"
+    rows = [("Network", f"{net.neurons} neurons ({family}), {outputs}")]
+    if cycle is not None:
+        asked = f" (target: {fit.target.period:.6g})" if fit else ""
+        rows.append(("Period", _time(analysis, cycle.period, 6) + asked))
+        rows.append(
+            (
+                "Floquet multiplier",
+                f"{cycle.floquet:.3g} ± {cycle.floquet_error:.1g}; stable under 1",
+            )
+        )
+        if (time := analysis.recovery_times[analysis.attractors.index(cycle)]) is not None:
+            rows.append(
+                ("Recovery", f"{_time(analysis, time, 3)} for a kick of 10% to shrink to a tenth")
+            )
+    if fit is not None:
+        if fit.error is not None:
+            rows.append(
+                ("Error", f"{100 * fit.error:.3g}% RMS, in each channel's standard deviations")
+            )
+        made = net.notes.get("made")
+        if isinstance(made, dict) and isinstance(made.get("scatter"), float):
+            rows.append(("Scatter", f"{made['scatter']:.1%} RMS between the recording's cycles"))
+        rows.append(("P_ss", f"{p_ss_text(fit.performance)}; 95 is excellent"))
+    return rows
+
+
+def _time(analysis: Analysis, time: float | None, digits: int = 4) -> str:
+    return f"{time:.{digits}g} {analysis.model.notes.get('time_unit', 'time units')}"
+
+
+def _little(share: float) -> str:
+    return (
+        "under 0.1%" if share < 0.001 else f"{100 * share:.2g}%" if share < 0.99 else "nearly all"
+    )
