@@ -18,7 +18,7 @@ from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.values import Array
 
-_DRAFT_ROUNDS, _MOST_STEPS = 7, 20_000
+_DRAFT_ROUNDS, _MOST_STEPS = 6, 20_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -90,7 +90,7 @@ class Variation:
 def _arrays(net: AnyNet) -> dict[str, Array]:
     found: dict[str, Any] = {"gain": 1.0}
     if isinstance(net, ContinuousNet):
-        found |= {"w": net.W, "tau": net.tau, "bias": net.bias, "input": 0 * net.bias}
+        found |= {"w": net.W, "tau": net.tau, "bias": net.bias, "input": np.zeros(net.size)}
         found["alpha"] = net.squash.alpha
     else:
         for k, layer in enumerate(net.layers, 1):

@@ -7,6 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
+from matplotlib.image import PcolorImage
 
 from oscdesign.analysis.attractor import CYCLE, Attractor
 from oscdesign.analysis.phase_plane import PhasePlane
@@ -23,9 +24,9 @@ class Scene:
     def __init__(self, plane: Axes, traces: Axes, net: Net, states: tuple[int, int]) -> None:
         self.plane, self.traces, self.states = plane, traces, list(states)
         plane.set(xlabel=f"x{states[0] + 1}", ylabel=f"x{states[1] + 1}")
-        self.image = plane.imshow(
-            np.ones((2, 2, 3)), origin="lower", aspect="auto", interpolation="nearest"
-        )
+        self.image = PcolorImage(plane, [0, 1], [0, 1], np.ones((1, 1, 3)))  # faster than imshow
+        self.image.set_mouseover(False)
+        plane.add_image(self.image)
         places = np.meshgrid(*[(np.arange(_ARROWS) + 0.5) / _ARROWS] * 2, indexing="ij")
         self.arrows = plane.quiver(
             *places, *np.zeros((2, _ARROWS, _ARROWS)), color="#666666", scale=32, width=0.002,
@@ -81,8 +82,8 @@ class Scene:
         for text in legend.get_texts():
             text.set_parse_math(False)
         traces.set_xlabel(time_label(net), parse_math=False)
-        shown = f" (the first {len(names)} of {len(moving)})" * (len(moving) > len(names))
-        traces.set_ylabel(f"outputs of the latest run{shown}")
+        shown = f" (first {len(names)} of {len(moving)})" * (len(moving) > len(names))
+        traces.set_ylabel(f"latest run's outputs{shown}")
 
     @property
     def artists(self) -> list[Artist]:
@@ -94,10 +95,9 @@ class Scene:
     def show(self, found: PhasePlane) -> None:
         grid, colours = found.grid, _colours(found.attractors)
         fills = np.array([*map(pale, colours), to_rgb("#555555"), to_rgb("white")])
-        self.image.set(
-            data=(255 * fills).astype(np.uint8)[found.labels.T],
-            extent=(*grid.x[[0, -1]], *grid.y[[0, -1]]),
-        )
+        edges = (np.linspace(axis[0], axis[-1], len(axis) + 1) for axis in (grid.x, grid.y))
+        pixels = (255 * fills).astype(np.uint8)[found.labels.T]
+        self.image.set_data(*edges, pixels)  # type: ignore[call-arg]
         self.runs.set_data(self._joined(states for _, states in found.runs))
         self._show_attractors(found, colours)
         for line, curves in zip(self.nullclines, found.nullclines, strict=False):

@@ -17,6 +17,7 @@ from oscdesign.analysis.attractor import CYCLE
 from oscdesign.analysis.phase_plane import PhasePlane, phase_plane
 from oscdesign.analysis.region import Grid
 from oscdesign.analysis.sweeps.parameters import AnyNet, Variation
+from oscdesign.chunks import digest
 from oscdesign.disk import unused
 from oscdesign.errors import InputError, SolveError
 from oscdesign.models.continuous import ContinuousNet
@@ -24,7 +25,7 @@ from oscdesign.views.explorer.knobs import Knob
 from oscdesign.views.explorer.scene import Scene
 from oscdesign.views.style import BLUE
 
-_DRAFT, _FINE = 56, 256  # starts along each side
+_DRAFT, _FINE = 48, 256  # starts along each side
 _REST = 0.3  # seconds without a change, before the careful scan
 _MOST_RUNS = 8
 _HELP = "Click to start a run. Scroll to zoom. Keys: s saves the net, c clears the runs, 0 resets."
@@ -47,7 +48,8 @@ class Explorer:
         own = 2 * np.pi * net.tau.max() if isinstance(net, ContinuousNet) else 100 * net.dt
         self._duration, self.starts = 5 * (net.period or own), [net.start]
         self.shown: PhasePlane | None = None
-        self.drafts, self._background = 0, None
+        self.drafts, self._held, self._stale, self._drawn_at = 0, knobs[0].name, False, 0.0
+        self._background = self._backdrop = None  # the axes alone, and with the still artists
         self._lay_out(net, knobs)
         self._threads = ThreadPoolExecutor(2)
         self._jobs: dict[bool, tuple[int, Future[PhasePlane]]] = {}  # by whether it is a draft
@@ -94,7 +96,7 @@ class Explorer:
         """Under a new name. It starts on its largest cycle, if a scan of it has found one."""
         changed = {name: slider.val for name, slider in self.sliders.items()}
         net = replace(self.net, x0=None, period=None)
-        if self.shown and self._shown_values == changed:
+        if self.shown and digest(self.shown.net) == digest(self.net):
             counts = np.bincount(
                 self.shown.labels.ravel() + 2, minlength=len(self.shown.attractors) + 2
             )
@@ -128,23 +130,26 @@ class Explorer:
                 axes, name, low, high, valinit=value, valfmt="%.3g", color=BLUE, initcolor="black"
             )
             slider.drawon = False
-            slider.on_changed(self._change)
+            slider.on_changed(partial(self._slide, name))
             self.sliders[name] = slider
         self._status = figure.text(0.01, 0.015, _HELP, size=9, parse_math=False)
-        parts: list[Artist] = [self._status]
-        for slider in self.sliders.values():
-            parts += [slider.poly, *slider.ax.lines, slider.valtext]
-        self._moving = self.scene.artists + parts
-        for artist in self._moving:
+        for artist in (*self.scene.artists, *self._still_artists(), *self._parts(self._held)):
             artist.set_animated(True)
-        self._stale, self._drawn_at = False, 0.0
+
+    def _parts(self, name: str) -> list[Artist]:
+        slider = self.sliders[name]
+        return [slider.poly, *slider.ax.lines, slider.valtext]
+
+    def _still_artists(self) -> list[Artist]:
+        """Those that do not change while one slider moves."""
+        others = (name for name in self.sliders if name != self._held)
+        return [self._status, *(part for name in others for part in self._parts(name))]
 
     def _submit(self, draft: bool) -> None:
         self._asked[draft], axes = self._version, self.scene.plane
         bounds = np.sort([axes.get_xlim(), axes.get_ylim()])
         job = partial(self._scan, self.net, bounds, list(self.starts), draft)
         self._jobs[draft] = self._version, self._threads.submit(job)
-        self._values = {name: slider.val for name, slider in self.sliders.items()}
 
     def _scan(self, net: AnyNet, bounds: Any, starts: list[Any], draft: bool) -> PhasePlane:
         grid = Grid.of(net, _DRAFT if draft else _FINE, bounds, self._grid.plane, self._grid.at)
@@ -156,9 +161,6 @@ class Explorer:
         except (InputError, SolveError) as error:
             self._say(f"No scan here: {error}.")
             return
-        self._shown_values = (
-            self._values if self._asked[True] == self._version and True not in self._jobs else None
-        )
         self.scene.show(self.shown)
         self.drafts += draft
         if self._status.get_text().startswith("No scan"):
@@ -176,21 +178,30 @@ class Explorer:
         if self._background is None or not canvas.supports_blit:
             canvas.draw_idle()
             return
-        canvas.restore_region(self._background)
-        for artist in self._moving:
+        canvas.restore_region(self._backdrop or self._background)
+        if self._backdrop is None:  # text is slow to draw
+            for artist in self._still_artists():
+                self.figure.draw_artist(artist)
+            self._backdrop = canvas.copy_from_bbox(self.figure.bbox)
+        for artist in (*self.scene.artists, *self._parts(self._held)):
             self.figure.draw_artist(artist)
         canvas.blit(self.figure.bbox)
 
     def _after_draw(self, event: Any) -> None:
         canvas: Any = self.canvas
         if canvas.supports_blit and not canvas.is_saving():
-            self._background = canvas.copy_from_bbox(self.figure.bbox)
-        for artist in self._moving:
+            self._background, self._backdrop = canvas.copy_from_bbox(self.figure.bbox), None
+        for artist in (*self.scene.artists, *self._still_artists(), *self._parts(self._held)):
             artist.draw(event.renderer)
 
     def _say(self, text: str) -> None:
         self._status.set_text(text)
-        self._stale = True
+        self._stale, self._backdrop = True, None
+
+    def _slide(self, name: str, _: float) -> None:
+        if name != self._held:
+            self._held, self._backdrop = name, None
+        self._change()
 
     def _change(self, _: object = None) -> None:
         self._version, self._changed_at, self._stale = self._version + 1, time.monotonic(), True
