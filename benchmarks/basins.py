@@ -1,19 +1,16 @@
-"""Basin scans: speed beside the peers on one core, accuracy on unseen nets, and other sizes.
+"""Basin scans: speed beside the peers on one core, and accuracy on unseen nets.
 
-python benchmarks/basins.py [sizes] [peers] [unseen]      (default: all; needs the `peers` extra)
+python benchmarks/basins.py [peers] [unseen]      (default: all; needs the `peers` extra)
 """
 
 import os
 import sys
-import tempfile
 import time
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import basin_peers
 import numpy as np
-from common import PROGRAM, ROOT, SHARED, heading, process, require_cycles, row
+from common import ROOT, SHARED, heading, least, require_cycles, row
 from threadpoolctl import threadpool_limits
 
 import oscdesign
@@ -27,16 +24,6 @@ SIDE, BOUNDS = 1024, (-3, 3)
 # For each size of net, the best lanes and steps between looks of a wider search. Compact mode and
 # tighter tolerances were slower throughout.
 HEYOKA = {2: [(1024, 4), (2048, 4)], 8: [(256, 8), (512, 8)], 32: [(64, 16), (128, 8)]}
-
-
-def least(work: Callable[[], object], patience: float = 3.0) -> float:
-    """The best time of up to seven calls. Slow work is called once."""
-    seconds: list[float] = []
-    while len(seconds) < 7 and sum(seconds) < patience:
-        began = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - began)
-    return min(seconds)
 
 
 def peers() -> None:
@@ -97,41 +84,8 @@ def unseen() -> None:
         )
 
 
-def sizes() -> None:
-    require_cycles()
-    heading("Job", "First command", "Later commands", "Peak memory", "Python, warm")
-    rng = np.random.default_rng(0)
-    with tempfile.TemporaryDirectory() as name:
-        folder, two = Path(name), SHARED / "nets/bistable2.json"
-        W = 1.6 * rng.normal(size=(64, 64)) / 8 - 0.3 * np.eye(64)
-        oscdesign.ContinuousNet(W, 1, 0.3 * rng.normal(size=64)).save(folder / "large.json")
-        jobs = {
-            "bistable2, 256²": (two, 256),
-            "bistable2, 4096²": (two, 4096),
-            "The discrete `3x2Rx2(2)`, 1024²": (ROOT / "tests/data/mixed-v1.json", 1024),
-            "64 random neurons, 256²": (folder / "large.json", 256),
-        }
-        commands = []
-        for k, (model, side) in enumerate(jobs.values()):
-            line = PROGRAM, "basins", model, "--grid", side, "-o", folder / "out.npz"
-            cache = {"XDG_CACHE_HOME": str(folder / str(k))}
-            commands.append(
-                (process(*line, repeats=1, **cache), process(*line, repeats=1, **cache))
-            )
-        for (job, (model, side)), (first, later) in zip(jobs.items(), commands, strict=True):
-            scan = partial(oscdesign.scan_basins, oscdesign.load(model), side)
-            scan()
-            row(
-                job,
-                f"{first[0]:.1f} s",
-                f"{later[0]:.1f} s",
-                f"{first[1]:.0f} MB",
-                f"{least(scan):.2f} s",
-            )
-
-
 if __name__ == "__main__":
-    chosen = sys.argv[1:] or ["sizes", "unseen", "peers"]
+    chosen = sys.argv[1:] or ["unseen", "peers"]
     if "peers" in chosen and len(chosen) > 1:
         # JAX sizes its thread pools when it starts, so one core needs a process of its own.
         os.spawnv(os.P_WAIT, sys.executable, [sys.executable, __file__, "peers"])
@@ -139,7 +93,5 @@ if __name__ == "__main__":
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
         with threadpool_limits(1):
             peers()
-    # A child's peak memory starts at this process's own, so `sizes` goes before JAX is loaded.
-    for study in (sizes, unseen):
-        if study.__name__ in chosen:
-            study()
+    if "unseen" in chosen:
+        unseen()

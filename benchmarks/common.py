@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from types import ModuleType
@@ -44,6 +45,16 @@ def process(*line: object, repeats: int = REPEATS, **environment: str) -> tuple[
         seconds.append(time.perf_counter() - began)
         megabytes.append(usage.ru_maxrss / 1024)
     return median(seconds), max(megabytes)
+
+
+def least(work: Callable[[], object], patience: float = 3.0) -> float:
+    """The best time of up to seven calls. Slow work is called once."""
+    seconds: list[float] = []
+    while len(seconds) < 7 and sum(seconds) < patience:
+        began = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - began)
+    return min(seconds)
 
 
 def heading(*names: str) -> None:

@@ -3,17 +3,18 @@
 import math
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import PROGRAM, heading, process, row
+from common import PROGRAM, heading, least, process, row
 from scipy.integrate import odeint, solve_ivp
 
 import oscdesign
 
 W = [[-1.31, -1.27], [1.19, -1.13]]
 VARY = {"w1,1": np.linspace(-2.5, 0, 64), "w2,1": np.linspace(0.4, 3, 64)}
-EVERY = 5  # the loops take every fifth value, and their time is scaled up
+EVERY = 11  # the loops take every eleventh value, and their time is scaled up
 END, TIMES = 100, np.linspace(0, 100, 2001)
 
 
@@ -48,19 +49,11 @@ def timed(job):
 
 if __name__ == "__main__":
     net = oscdesign.ContinuousNet(W)
-    oscdesign.sweep(net, VARY)
+    found = oscdesign.sweep(net, VARY)
     heading("Method", "Time", "Times ours, on one core", "Periods within 0.1% of ours")
-    found, ours = min(
-        (timed(lambda: oscdesign.sweep(net, VARY, workers=1)) for _ in range(3)),
-        key=lambda run: run[1],
-    )
+    ours, both = (least(partial(oscdesign.sweep, net, VARY, workers=n), 6) for n in (1, 2))
     row("oscdesign, one core", f"{ours:.2f} s", "", "")
-    row(
-        "Both cores",
-        f"{min(timed(lambda: oscdesign.sweep(net, VARY))[1] for _ in range(3)):.2f} s",
-        "",
-        "",
-    )
+    row("Both cores", f"{both:.2f} s", "", "")
     with tempfile.TemporaryDirectory() as folder:
         net.save(model := Path(folder, "net.json"))
         vary = [f"--vary={name}={v[0]}:{v[-1]}:64" for name, v in VARY.items()]

@@ -50,7 +50,7 @@ def test_fit_then_simulate():
     assert report["model"] == "gait.json"
     assert 0.01 < report["error"] <= 0.02
     assert run("simulate gait.json --duration 2 --dt 0.02 -o run.csv").exit_code == 0
-    assert Path("run.csv").read_text().startswith("t,hip,'=knee\n0,")
+    assert Path("run.csv").read_text().startswith("t,hip,'=knee\n0.0,")
     found, wanted = np.loadtxt("run.csv", delimiter=",", skiprows=1), reference.gait(2)[:, :2]
     assert found.shape == (101, 3)
     assert (np.std(found[:100, 1:] - wanted, axis=0) < 0.03 * wanted.std(axis=0)).all()

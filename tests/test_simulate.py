@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 import reference
+from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
 from oscdesign import ContinuousNet, InputError, Readout, SolveError, Squash, simulate
+from oscdesign.runtime.opening import open_run
 
 
 @pytest.mark.parametrize("squash", [Squash(), Squash("alpha", 5.0)], ids=["tanh", "alpha"])
@@ -76,3 +78,28 @@ def test_kicks_land_at_their_times_whatever_the_rows(eights, family):
     after = simulate(net, 77 * step, step, start=before + 0.1).states
     kicked = simulate(net, 100 * step, 10 * step, kicks=[(23 * step, 0.05)] * 2)
     assert len(kicked.t) == 11 and np.allclose(kicked.states[3:], after[7::10], atol=1e-6)
+
+
+@pytest.mark.parametrize("most_steps", [4000, 5])
+def test_a_long_run_is_right_whether_it_repeats_a_lap_or_is_compiled(
+    published, monkeypatch, most_steps
+):
+    monkeypatch.setattr("oscdesign.runtime.opening._MOST_STEPS", most_steps)
+    opening = open_run(published, np.array([2.0, 1]), np.array([0.1, 0]), 1e9)
+    assert (opening.end == np.inf) == (most_steps == 4000)
+    run = simulate(published, 600, 0.7, start=[2, 1], input=[0.1, 0])
+    wanted = solve_ivp(
+        lambda t, x: published.velocity(x) + [0.1, 0],
+        (0, 600),
+        [2, 1],
+        "DOP853",
+        run.t,
+        rtol=1e-12,
+        atol=1e-12,
+    )
+    assert np.abs(run.states - wanted.y.T).max() < 2e-6
+
+
+def test_a_neutral_cycle_is_not_taken_to_repeat():
+    centre = ContinuousNet([[-1, 1], [-1, -1]], squash=Squash("linear"))
+    assert open_run(centre, np.array([1.0, 0]), np.zeros(2), 30).lap is None

@@ -1,4 +1,4 @@
-"""The adaptive solve behind `simulate`. Importing this module imports JAX."""
+"""The adaptive solve for long runs that do not repeat. Importing this module imports JAX."""
 
 from functools import partial
 from typing import Any

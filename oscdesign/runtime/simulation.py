@@ -18,7 +18,7 @@ from oscdesign.values import Array, Progress, between, numbers, one_or_each, pos
 Kicks = Sequence[tuple[float, ArrayLike]]  # each a time, and what to add to the state then
 MAX_VALUES = 250_000_000  # states and outputs together: 2 GB
 MAX_SPAN = 1e9  # in the net's fastest time constants; about an hour of solving
-_PIECE_ROWS = 2048
+_PIECE_ROWS, _OPENING_ROWS = 2048, 8192
 _PIECE_SPAN = 1e5  # short enough for Ctrl-C and progress to stay responsive
 
 
@@ -137,17 +137,31 @@ class Simulation:
         if isinstance(self.model, DiscreteNet):
             yield from sampled_steps(self.model, x, first, dt, rows)
             return
+        if not rows:
+            return
+        from oscdesign.runtime.opening import open_run
+
+        last = first + dt * (rows - 1)
+        opening = open_run(self.model, x, self.input, last + 1e-6 * dt)
+        known = rows if opening.end >= last else max(0, math.floor((opening.end - first) / dt) + 1)
+        for done in range(0, known, _OPENING_ROWS):
+            yield opening(first + dt * np.arange(done, min(known, done + _OPENING_ROWS)))
+        if known < rows:
+            [x] = opening(np.array([opening.end]))
+            yield from self._compiled(self.model, x, first + known * dt - opening.end, rows - known)
+
+    def _compiled(self, net: ContinuousNet, x: Array, first: float, rows: int) -> Iterator[Array]:
         from oscdesign.runtime.integrator import integrate
 
-        most = int(np.clip(_PIECE_SPAN / (self.dt * self.rate), 1, _PIECE_ROWS))
-        if rows and first < 1e-9 * dt:
-            yield x[None]
-            first, rows = dt, rows - 1
+        dt, most = (
+            self.dt * self.speed,
+            int(np.clip(_PIECE_SPAN / (self.dt * self.rate), 1, _PIECE_ROWS)),
+        )
         for done in range(0, rows, most):
             count = min(most, rows - done)
             # Every piece asks for as many times, so that the solver compiles once.
             times = first + dt * np.minimum(np.arange(_PIECE_ROWS), count - 1)
-            yield (states := integrate(self.model, x, times, self.input)[:count])
+            yield (states := integrate(net, x, times, self.input)[:count])
             x, first = states[-1], dt
 
 
