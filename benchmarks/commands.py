@@ -97,4 +97,4 @@ if __name__ == "__main__":
                 if first
                 else [""] * 3
             )
-            row(name, *times, f"{least(call, 8):.3g} s" if call else "")
+            row(name, *times, f"{least(call, 4):.3g} s" if call else "")

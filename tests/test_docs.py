@@ -37,9 +37,19 @@ def run_commands(page):
         assert CliRunner().invoke(app, line).exit_code == 0, line
 
 
-@pytest.mark.parametrize("page", ["analysis", "recordings"])
+@pytest.mark.parametrize("page", ["analysis", "recordings", "sweeps"])
 def test_the_commands_of(page):
     run_commands(f"docs/{page}.md")
+
+
+def test_the_plots_example():
+    exec(found_in("docs/views.md", r"```python\n(.*?)```")[0], names := {})
+    assert names["right"].get_title() == "My title" and names["left"].lines
+
+
+def test_the_shaping_example(capsys):
+    runpy.run_path("examples/shaping.py")
+    assert "At 10: period 9.25" in capsys.readouterr().out and Path("shaping.png").exists()
 
 
 def test_the_robot_page():

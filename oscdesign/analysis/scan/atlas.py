@@ -100,11 +100,11 @@ class Atlas:
         return Balls.of(self.centres[chosen], radii[chosen], self.owners[chosen])
 
     def tubes(self) -> Balls:
-        """Small balls with no gaps along the cycles, to time a start's arrival."""
+        """Small balls with no gaps along the cycles, which catch a start as soon as it arrives."""
         parts = [(self.centres, self.radii, self.owners)]
         for owner, found in enumerate(self.attractors):
-            if found.kind == CYCLE:
-                radius = np.median(self.radii[self.owners == owner])
+            if found.has_phase:
+                radius = self.radii[self.owners == owner].min()
                 loop = self.box.scaled(np.vstack([found.states, found.states[:1]]))
                 length = np.r_[0, np.cumsum(np.linalg.norm(np.diff(loop, axis=0), axis=1))]
                 places = np.linspace(0, length[-1], int(min(1024, 1.5 * length[-1] / radius)) + 1)

@@ -64,7 +64,9 @@ class Survey:
             if any(found.kind == FIXED_POINT for found in self.atlas.attractors[known:]):
                 self._add_equilibria(x.T[:64])  # where the first seeds missed one, they missed many
             before, time = x.copy(), 0.0
-            capture = Capture(self.engine, self.atlas.small_balls(), self.dt, span, self.gap)
+            # A large net's cycle is long, and a few balls would catch a start only by luck.
+            balls = self.atlas.tubes() if self.net.size > 8 else self.atlas.small_balls()
+            capture = Capture(self.engine, balls, self.dt, span, self.gap)
             for look in capture.looks(before):
                 labels[which[look.which]], x[:, look.which] = look.labels, look.x
                 time = look.steps * self.dt

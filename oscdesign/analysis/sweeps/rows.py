@@ -49,8 +49,8 @@ def row_of(net: ContinuousNet | DiscreteNet, found: Attractor) -> Array:
 
 
 def distance(first: Any, second: Any, half: Array) -> Array:
-    """Between rows, in units of `half`. Attractors of different kinds are infinitely far apart."""
+    """RMS between rows, in units of `half`. Different kinds are infinitely far apart."""
     apart = np.abs(first["centre"] - second["centre"]) + np.abs(first["half"] - second["half"])
     slower = np.nan_to_num(np.abs(np.log(first["period"] / second["period"])))
-    gap = (apart / half).max(axis=-1) + slower / 4
+    gap = np.sqrt(np.mean((apart / half) ** 2, axis=-1)) + slower / 4
     return np.where(first["kind"] == second["kind"], gap, np.inf)
