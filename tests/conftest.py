@@ -1,4 +1,5 @@
 import importlib.util
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -6,6 +7,11 @@ import pytest
 from hypothesis import settings
 
 import oscdesign
+from oscdesign_cli.process import tune_process
+
+# The command line's settings speed the suite up, and let its workers share what they compile.
+os.environ["XDG_CACHE_HOME"] = str(Path(__file__).parents[1] / ".pytest_cache")
+tune_process()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")

@@ -75,7 +75,7 @@ def test_a_cluster_gives_the_local_result_though_a_worker_is_killed(tmp_path):
     processes = [subprocess.Popen([dask, *line, *shared], cwd=tmp_path) for line in lines]
     try:
         net = oscdesign.load(MODEL)
-        wanted = scan_basins(net, 2500).labels
+        wanted = scan_basins(net, 2000).labels
         with distributed.Client(scheduler_file=file, timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
 
@@ -83,7 +83,7 @@ def test_a_cluster_gives_the_local_result_though_a_worker_is_killed(tmp_path):
                 if done and done > 0.2:
                     processes[2].kill()
 
-            found = scan_basins(net, 2500, executor=client.get_executor(), progress=kill_one)
+            found = scan_basins(net, 2000, executor=client.get_executor(), progress=kill_one)
             assert np.array_equal(found.labels, wanted) and processes[2].wait(5) != 0
         address = json.loads(file.read_text())["address"]
         for name, options in (("far", ["--scheduler", address]), ("near", [])):

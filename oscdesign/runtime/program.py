@@ -79,7 +79,10 @@ def one_lap(net: ContinuousNet | DiscreteNet) -> tuple[float, Array]:
     else:
         cycle = find_curve(net, net.period or 100 * net.dt)
     if isinstance(cycle, NoCycle):
-        raise InputError(f"the model has no rhythm to play: in a free run it {cycle.value}")
+        raise InputError(
+            f"the model has no rhythm, as from its start it {cycle.value}: if `oscdesign analyze` "
+            'finds a cycle, put a state near that in the model\'s "x0"'
+        )
     return cycle.period, _lap_from_start(replace(net, x0=cycle.states[0]), cycle.period)[:-1]
 
 
