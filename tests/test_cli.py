@@ -33,7 +33,14 @@ def python(*args):
     return subprocess.run([sys.executable, *args], capture_output=True, text=True, check=True)
 
 
-def test_the_main_job_as_its_own_process():
+@pytest.fixture
+def untuned(monkeypatch):
+    """Take the suite's own settings away from the processes that a test starts."""
+    for name in [name for name in os.environ if name.startswith(("JAX_", "XLA_", "EQX_"))]:
+        monkeypatch.delenv(name)
+
+
+def test_the_main_job_as_its_own_process(untuned):
     program = Path(sys.executable).with_name("oscdesign")
     line = [program, "fit", "--forced", "2", "--shape", ROOT / "examples/A.npy"]
     out = subprocess.run(line, capture_output=True, text=True, check=True).stdout
@@ -194,11 +201,15 @@ def test_heavy_imports_wait_until_they_are_needed(line, unwanted):
     assert unwanted not in imports
 
 
-def test_the_library_changes_no_global_setting():
+def test_the_library_changes_no_global_setting(untuned):
     python(
         "-c",
-        "import os, jax, oscdesign\n"
-        "before = dict(jax.config.values), dict(os.environ)\n"
-        "oscdesign.simulate(oscdesign.ContinuousNet([[1]]))\n"
-        "assert (dict(jax.config.values), dict(os.environ)) == before",
+        "import os, jax, matplotlib, numpy\n"
+        "def settings():\n"
+        "    found = jax.config.values, os.environ, dict.items(matplotlib.rcParams)\n"
+        "    return [*map(dict, found), numpy.geterr(), numpy.get_printoptions()]\n"
+        "before = settings()\n"
+        "import oscdesign, oscdesign.plots\n"
+        "oscdesign.analyze(oscdesign.ContinuousNet([[1]]), starts=8)\n"
+        "assert settings() == before",
     )

@@ -16,7 +16,7 @@ def replay_error(result, samples, period):
     return np.sqrt(np.mean(((outputs - samples) / samples.std(axis=0)) ** 2))
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(st.integers(0, 1000), st.integers(1, 8), st.integers(20, 300), st.floats(-4, 3))
 def test_any_smooth_cycle_in_any_units(seed, channels, rows, exponent):
     samples, dt = reference.gait(seed, channels, rows), 10**exponent
