@@ -16,11 +16,14 @@ FLAG = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000
 def cases():
     """Each net, with its times."""
     trot = oscdesign.fit(CYCLES / "laikago_trot.csv").model
-    W = 2.5 * np.random.default_rng(1).normal(size=(32, 32)) / np.sqrt(32)
+    W = 4 * np.random.default_rng(2).normal(size=(32, 32)) / np.sqrt(32)
     wild = oscdesign.ContinuousNet(W, x0=np.linspace(-1, 1, 32))
     return {
         "The trot, a million rows": (trot, 0.002 * np.arange(1_000_001)),
-        "32 neurons that never repeat, 200,000 rows": (wild, 0.25 * np.arange(200_001)),
+        "32 random neurons that do not close a lap, 200,000 rows": (
+            wild,
+            0.25 * np.arange(200_001),
+        ),
     }
 
 
@@ -93,5 +96,5 @@ if __name__ == "__main__":
             name,
             f"{own:.2f} s",
             f"{float(without):.2f} s",
-            *(f"{t:.3g} s, {t / own:.2g}×" for t in peers),
+            *(f"{t:.3g} s, {t / own:.1f}×" for t in peers),
         )

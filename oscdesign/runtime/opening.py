@@ -18,7 +18,8 @@ from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.interface import RUNAWAY, trace
 from oscdesign.values import Array
 
-_MOST_STEPS = 4000  # about half a second
+_MOST_STEPS = 4000  # about half of the time that JAX takes to start
+_PATIENCE = 900  # steps with no near return, in a run too long to finish here
 _NEAR, _SAME = 0.05, 1e-9  # returns, as shares of the lap's extent
 _FIRM = 0.9  # under this multiplier, what is left of the approach is within ten times _SAME
 _KNOTS = 32  # for each of the solver's steps in the lap
@@ -46,12 +47,15 @@ def open_run(net: ContinuousNet, x: Array, input: Array, duration: float) -> Ope
         lambda t, x: net.velocity(x), 0, x, duration, rtol=1e-11, atol=1e-13, first_step=first_step
     )
     times, pieces = [0.0], list[Callable[[float], Array]]()
+    came_back = 0
     # The mark is a state that the run may come back to. It moves on whenever that seems unlikely.
     mark, heading, marked, steps, reach, side = x, net.velocity(x), 0.0, 0, 0.0, 0.0
     while solver.status == "running" and len(pieces) < _MOST_STEPS:
         with np.errstate(over="ignore", invalid="ignore"):
             failed = solver.step()
         if failed or not np.abs(solver.y).max() < np.sqrt(RUNAWAY):
+            break
+        if len(pieces) > came_back + _PATIENCE and solver.t * _MOST_STEPS < len(pieces) * duration:
             break
         times.append(solver.t)
         pieces.append(piece := solver.dense_output())
@@ -66,6 +70,7 @@ def open_run(net: ContinuousNet, x: Array, input: Array, duration: float) -> Ope
                 states = np.vstack([solution(knots[:-1]).T, solution(marked)])
                 return Opening(np.inf, solution, CubicSpline(knots, states, bc_type="periodic"))
             if gap < _NEAR:
+                came_back = len(pieces)
                 mark, marked, steps, reach, side = piece(time), time, 0, 0.0, 0.0
                 heading = net.velocity(mark)
         elif steps > 200 + len(pieces) / 2:
