@@ -16,13 +16,13 @@ FLAG = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000
 def cases():
     """Each net, with its times."""
     trot = oscdesign.fit(CYCLES / "laikago_trot.csv").model
-    W = 4 * np.random.default_rng(2).normal(size=(32, 32)) / np.sqrt(32)
-    wild = oscdesign.ContinuousNet(W, x0=np.linspace(-1, 1, 32))
+    W = -np.array([[2, -1.2, 0], [1.9, 1.71, 1.15], [-4.75, 0, 1.1]])
+    wild = oscdesign.ContinuousNet(W, x0=[0.1, 0.1, 0.1])
     return {
         "The trot, a million rows": (trot, 0.002 * np.arange(1_000_001)),
-        "32 random neurons that do not close a lap, 200,000 rows": (
+        "Three chaotic neurons, a million rows": (
             wild,
-            0.25 * np.arange(200_001),
+            0.25 * np.arange(1_000_001),
         ),
     }
 
@@ -54,7 +54,7 @@ def diffrax(net, times):
     import diffrax as dx
     import jax
 
-    def solve(x0):
+    def solve(x0, times):
         controller, saveat = dx.PIDController(1e-8, 1e-10), dx.SaveAt(ts=times)
         term = dx.ODETerm(lambda t, x, _: net.velocity(x))
         options = {"saveat": saveat, "stepsize_controller": controller, "max_steps": None}
@@ -64,7 +64,7 @@ def diffrax(net, times):
 
     def run(compiled=jax.jit(solve)):  # noqa: B008
         with jax.enable_x64(True):
-            return net.outputs(np.asarray(compiled(net.x0)))
+            return net.outputs(np.asarray(compiled(net.x0, times)))
 
     return run
 
@@ -91,10 +91,10 @@ if __name__ == "__main__":
     for (name, (net, times)), without in zip(cases().items(), plain, strict=True):
         own = seconds(ours, net, times)
         peers = [seconds(peer, net, times) for peer in (heyoka, diffrax)]
-        peers.append(50 * seconds(scipy, net, times[: len(times) // 50]))
+        peers.append(100 * seconds(scipy, net, times[: len(times) // 100]))
         row(
             name,
             f"{own:.2f} s",
             f"{float(without):.2f} s",
-            *(f"{t:.3g} s, {t / own:.1f}×" for t in peers),
+            *(f"{t:.3g} s, {t / own:.3g}×" for t in peers),
         )

@@ -67,6 +67,7 @@ def test_a_clean_table_needs_no_remark(read, text):
     ("text", "said"),
     [
         ("Walking, trial 3\nRate,20\n\n" + CLEAN, "above the table, which were skipped: 2"),
+        ("Rate,Frames,Units\n20,20,mm\n" + CLEAN, "skipped: 2"),
         ("gait\nnRows=20\nendheader\n" + CLEAN.replace(",", "\t"), "skipped: 3"),
         (CLEAN.replace("\n", "\n\n"), "Empty lines"),
         (CLEAN + "Mean,1.5,2.5\n", "line 22 and on"),

@@ -45,11 +45,7 @@ def basins(
         net, output = oscdesign.load(model), output or unused(Path(f"{model.stem}-basins.npz"))
         console.check_output("-o", output, model)
         picture = console.picture(plot, output, model, output)
-        with (
-            cluster.executor(scheduler) as executor,
-            cluster.checkpoint(output) as checkpoint,
-            console.progress() as progress,
-        ):
+        with cluster.long_job(workers, scheduler, output) as job:
             found = oscdesign.scan_basins(
                 net,
                 grid,
@@ -58,13 +54,10 @@ def basins(
                 at=net.start if at == "x0" else parsing.state(at, net.size),
                 random=random,
                 seed=seed,
-                workers=workers,
-                executor=executor,
-                checkpoint=checkpoint,
-                progress=progress,
+                **job,
             )
             found.save(output, times)
-            progress("measuring", None)
+            job["progress"]("measuring", None)
             entropy = dict(zip(("entropy", "boundary_entropy"), found.entropy, strict=True))
             report = found.figures() | entropy if as_json else str(found)
             if picture:

@@ -6,14 +6,26 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from oscdesign import InputError
+from oscdesign_cli.console import progress
 
 _PATIENCE = 5  # seconds
 
 
 @contextmanager
-def executor(address: str | None) -> Iterator[Executor | None]:
+def long_job(
+    workers: int | None, scheduler: str | None, output: Path | None = None
+) -> Iterator[dict[str, Any]]:
+    """The library's options for running it. With an `output`, it can resume."""
+    with _executor(scheduler) as executor, _checkpoint(output) as folder, progress() as shown:
+        resuming = {"checkpoint": folder} if folder else {}
+        yield {"workers": workers, "executor": executor, "progress": shown, **resuming}
+
+
+@contextmanager
+def _executor(address: str | None) -> Iterator[Executor | None]:
     """That of the Dask scheduler at this address, if there is one."""
     if address is None:
         yield None
@@ -41,9 +53,9 @@ def executor(address: str | None) -> Iterator[Executor | None]:
 
 
 @contextmanager
-def checkpoint(output: Path) -> Iterator[Path | None]:
+def _checkpoint(output: Path | None) -> Iterator[Path | None]:
     """A folder beside the output. The same command finds it again."""
-    if output.exists() and not output.is_file():
+    if output is None or output.exists() and not output.is_file():
         yield None  # a pipe or a device has no place beside it
         return
     folder = output.with_name(f"{output.name}.chunks")

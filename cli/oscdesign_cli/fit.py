@@ -1,6 +1,5 @@
 """`oscdesign fit`."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -199,14 +198,15 @@ def fit(
             result.plot(picture)
 
     if as_json:
-        files = {"model": str(path), "plot": picture and str(picture)}
         roles = {"forced": [i + 1 for i in result.forced], "free": [i + 1 for i in result.free]}
         extra = {
             "recording": result.recording and result.recording.figures(),
             "remarks": result.remarks,
             "advice": None if result.passed else result.advice,
         }
-        print(json.dumps(files | result.figures() | (roles if result.forced else {}) | extra))
+        console.report(
+            result.figures() | (roles if result.forced else {}) | extra, model=path, plot=picture
+        )
     else:
         print(result)
         print(f"Wrote {'' if result.passed else 'the best attempt to '}{path}")

@@ -40,20 +40,9 @@ def sweep(
         values = parsing.variations(vary)
         console.check_output("-o", output, model)
         picture = console.picture(plot, output, model, output)
-        with (
-            cluster.executor(scheduler) as executor,
-            cluster.checkpoint(output) as checkpoint,
-            console.progress() as progress,
-        ):
+        with cluster.long_job(workers, scheduler, output) as job:
             found = oscdesign.sweep(
-                net,
-                values,
-                starts=starts,
-                bounds=parsing.ranges(bounds),
-                workers=workers,
-                executor=executor,
-                checkpoint=checkpoint,
-                progress=progress,
+                net, values, starts=starts, bounds=parsing.ranges(bounds), **job
             )
         found.save(output)
         if picture:
@@ -83,7 +72,7 @@ def tolerance(
     with console.exit_on_error():
         net = oscdesign.load(model)
         levels = [parsing.share("--noise", item) or 0 for item in noise.split(",")] if noise else []
-        with cluster.executor(scheduler) as executor, console.progress() as progress:
+        with cluster.long_job(workers, scheduler) as job:
             found = oscdesign.tolerance(
                 net,
                 levels,
@@ -91,8 +80,6 @@ def tolerance(
                 nets=nets,
                 tol=parsing.share("--tol", tol) or 0,
                 seed=seed,
-                workers=workers,
-                executor=executor,
-                progress=progress,
+                **job,
             )
     console.report(found.figures() if as_json else str(found))

@@ -13,7 +13,7 @@ from oscdesign.analysis import phase
 from oscdesign.analysis.attractor import CYCLE, STABLE, UNCERTAIN, Attractor, verdict_on
 from oscdesign.analysis.basins import Basins, scan
 from oscdesign.analysis.equilibria import nullclines
-from oscdesign.analysis.performance import Performance, performance
+from oscdesign.analysis.performance import Performance, p_ss_figures, performance
 from oscdesign.analysis.region import Box, Grid, Scatter
 from oscdesign.chunks import Runner
 from oscdesign.errors import InputError, SolveError
@@ -148,13 +148,10 @@ class Analysis:
         for entry, time in zip(found["attractors"], self.recovery_times, strict=True):
             if entry["kind"] == CYCLE:
                 entry["recovery_time"] = time
-        halves = self.performance
         return found | {
             "cycle": self.cycle and self.attractors.index(self.cycle),
             "unstable_points": [point.figures() for point in self.unstable_points],
-            "p_ss": halves and halves.p_ss,
-            "p_ss_on_trajectory": halves and halves.on_trajectory,
-            "p_ss_from_origin": halves and halves.from_origin,
+            **p_ss_figures(self.performance),
             "passed": self.passed,
             "misses": list(self.misses),
         }

@@ -29,6 +29,16 @@ class Performance:
         return (self.on_trajectory + self.from_origin) / 2
 
 
+def p_ss_figures(halves: Performance | None) -> dict[str, float | None]:
+    """Ready for JSON."""
+    names = {
+        "p_ss": "p_ss",
+        "p_ss_on_trajectory": "on_trajectory",
+        "p_ss_from_origin": "from_origin",
+    }
+    return {key: getattr(halves, name, None) for key, name in names.items()}
+
+
 def performance(model: Model, target: Target) -> Performance:
     """P_ss of a flow or a map: 100·exp(−10 e²), with e the error over the last of ten loops.
 

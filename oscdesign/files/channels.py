@@ -59,7 +59,9 @@ def select(
     if timer is not None:
         clock = time_column.read_clock(table, table.columns[timer], labels[timer])
         if not time_column.is_plain_time(table.columns[timer]):
-            table.remarks.append(f"Took {labels[timer]!r} as time.")
+            counts = time_column.is_index(table.columns[timer])
+            hint = " If it only counts the rows, give their step with --dt." * counts
+            table.remarks.append(f"Took {labels[timer]!r} as time.{hint}")
     elif dt is None and not timeless:
         raise InputError("it has no time column, so give the time between rows with --dt")
     else:

@@ -80,13 +80,13 @@ def _first_data_row(rows: list[Row], dense: list[int]) -> int:
         values, texts = sum(map(is_value, cells[n])), sum(map(is_text, cells[n]))
         return _has_value(rows[n]) and values >= max(texts, len(dense) / 2)
 
-    found = (n for n in range(len(rows)) if is_data(n))
-    for n in found:
+    def is_names(n: int) -> bool:
+        mostly_text = sum(map(is_text, cells[n])) >= max(2, len(dense) / 2)
+        return mostly_text and not any(map(is_value, cells[n])) and not COMMENT.match(rows[n][0])
+
+    for n in filter(is_data, range(len(rows))):
         next_rows = [m for m in range(n + 1, min(n + 5, len(rows))) if any(rows[m])]
-        names_follow = any(
-            len(dense) > 1 and all(map(is_text, cells[m])) and not COMMENT.match(rows[m][0])
-            for m in next_rows
-        )
+        names_follow = any(map(is_names, next_rows))
         # A line such as "Rate,100" can pass for data, and so can a header of 0,1,2.
         if names_follow and next_rows[-1] > n + 3 or _counts(cells[n], cells[n + 1 : n + 9]):
             continue

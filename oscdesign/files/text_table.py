@@ -1,54 +1,37 @@
 """A table from a text file, as people, loggers and spreadsheets save them."""
 
 import io
-import re
-import warnings
 from itertools import compress, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from oscdesign.errors import InputError
 from oscdesign.files import cells
-from oscdesign.files.layout import Layout, Row, find_layout
+from oscdesign.files.layout import Layout, find_layout
+from oscdesign.files.splitting import SPACES, count_fields, read_head, split
 from oscdesign.files.table import Column, Table, check_shape
 from oscdesign.values import Array
 
-_HEAD_BYTES, _HEAD_LINES = 2**20, 400
-_SPACES = r"\s+"
 _MOST_FOOTER = 12  # lines
 
 
 def read_text_table(path: Path) -> Table:
-    with path.open("rb") as file:
-        start = file.read(_HEAD_BYTES)
-    if len(start) == _HEAD_BYTES:
-        start = start.rstrip(bytes(range(128, 256)))  # a character may be cut in two
-    text = from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if text is None or "\0" in str(text):
-        raise InputError("it is not text, and not a .xlsx, .npy or .npz file: save it as CSV")
-    every = io.StringIO(str(text), newline=None).read().split("\n")
-    whole = len(start) == path.stat().st_size
-    lines = every[: _HEAD_LINES if whole else min(_HEAD_LINES, len(every) - 1)]
-    delimiter = _delimiter(lines)
-    widths = [_fields(line, delimiter) for line in lines]
-    check_shape(0, max(widths, default=0) if lines else len(every[0]) // 20)
-    head = _head(lines, delimiter, widths)
-    layout = find_layout(head, delimiter == _SPACES)
-    check_shape(len(every) * path.stat().st_size / len(start), len(layout.dense))
+    found = read_head(path)
+    head, delimiter, encoding = found.rows, found.delimiter, found.encoding
+    layout = find_layout(head, delimiter == SPACES)
+    check_shape(found.lines, len(layout.dense))
 
     sample = [cell for row in head[layout.start :][:: 1 + len(layout.dense) // 8] for cell in row]
     decimal = cells.decimal_mark(sample, delimiter)
     width = max(len(layout.names), *map(len, head[layout.start :]))
     options = {"skiprows": layout.start, "decimal": decimal or ".", "na_values": cells.MISSING}
-    frame = _split(path.resolve(), delimiter, width, encoding=text.encoding, **options)
+    frame = split(path.resolve(), delimiter, width, encoding=encoding, **options)
     # A quoted name may hold a line break.
     first_line = 1 + layout.start + sum("".join(row).count("\n") for row in head[: layout.start])
     table = Table([], np.arange(len(frame)) + first_line, remarks=list(layout.remarks))
-    with path.open(encoding=text.encoding, errors="replace") as file:
+    with path.open(encoding=encoding, errors="replace") as file:
         skipped, cut = _odd_rows(frame, layout, table, file, delimiter)
     if len(skipped):
         frame, cut = frame.drop(skipped), np.delete(cut, skipped)
@@ -63,67 +46,6 @@ def read_text_table(path: Path) -> Table:
         table.columns.append(column)
     _check_extra_fields(table, layout)
     return table
-
-
-def _split(source: Path | io.StringIO, delimiter: str, width: int, **options: Any) -> pd.DataFrame:
-    """Every line gives a row, so that messages can name it."""
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            return pd.read_csv(
-                source,
-                sep=delimiter,
-                header=None,
-                names=range(width),
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                keep_default_na=False,
-                compression=None,
-                encoding_errors="replace",
-                **options,
-            )
-    except pd.errors.ParserError as error:
-        cause = str(error).strip().removeprefix("Error tokenizing data. C error: ")
-        raise InputError(f"it is not a regular table ({cause}): mend that line") from None
-
-
-def _delimiter(lines: list[str]) -> str:
-    rows = [line for line in lines if re.search(r"\d", line) and not cells.COMMENT.match(line)]
-    sample = [re.sub(r'"[^"]*"', "0", line).strip() for line in rows[-40:]]
-
-    def mostly(pattern: str) -> bool:
-        return 2 * sum(bool(re.search(pattern, line)) for line in sample) > len(sample)
-
-    if mostly(r"\d +[-+]?\d") and not mostly("[,;|:]") or mostly(r"^\S+,\d+ +-?\d+,\d"):
-        return _SPACES
-    if mostly(r"^-?\d+,\d+$"):  # one column with decimal commas, or two of whole numbers
-        names = [line for line in lines if re.search("[A-Za-z]", line)][-1:]
-        if any(re.search(r"^-0,|,0\d", line) for line in rows) or names and "," not in names[0]:
-            return ";"
-    one = "," if not any("," in line for line in sample) else ";"
-    return next(
-        (mark for mark in "\t;|," if mostly(re.escape(mark))), _SPACES if mostly(" ") else one
-    )
-
-
-def _fields(line: str, delimiter: str) -> int:
-    bare = re.sub(r'"[^"]*"', "0", line) if '"' in line else line
-    return len(bare.split() if delimiter == _SPACES else bare.split(delimiter))
-
-
-def _head(lines: list[str], delimiter: str, widths: list[int]) -> list[Row]:
-    """The first rows as text, each as long as its line."""
-    if not any(line.strip() for line in lines):
-        return []
-    slack = sum(len(line) for line in lines if line.count('"') % 2)  # a quote may join lines
-    text = io.StringIO("\n".join(lines) + "\n")
-    frame = _split(text, delimiter, max(widths) + slack + 1, dtype=object, na_filter=False)
-    rows, line = [], 0
-    for row in frame.to_numpy().tolist():
-        spanned = 1 + "".join(row).count("\n")
-        width = _fields(" ".join(lines[line : line + spanned]), delimiter)
-        rows.append([cell.strip() for cell in row[: max(1, width)]])
-        line += spanned
-    return rows
 
 
 def _odd_rows(
@@ -149,7 +71,7 @@ def _odd_rows(
             elif not line.strip(" \t\n,;|\x1a"):
                 blank.append(row)
             else:
-                cut[row] = _fields(line, delimiter) <= layout.dense[-1]
+                cut[row] = count_fields(line, delimiter) <= layout.dense[-1]
     rows = np.delete(np.arange(len(frame)), skipped + blank)
 
     key = frame[layout.dense[0]]

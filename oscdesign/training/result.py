@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from oscdesign.analysis.limit_cycle import LimitCycle
-from oscdesign.analysis.performance import Performance
+from oscdesign.analysis.performance import Performance, p_ss_figures
 from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
 from oscdesign.files.inspection import Inspection
@@ -125,9 +125,7 @@ class FitResult:
             "period": self.period,
             "error": self.error,
             "scatter": self.scatter,
-            "p_ss": self.p_ss,
-            "p_ss_on_trajectory": self.performance.on_trajectory,
-            "p_ss_from_origin": self.performance.from_origin,
+            **p_ss_figures(self.performance),
             "floquet": self.floquet,
             "reach": self.reach,
             "kick": self.kick,

@@ -70,7 +70,7 @@ def plot_plane(axes: Axes, analysis: Analysis, plane: Sequence[int] | None = Non
                 label=f"{point.verdict} point",
             )
     if cycle is not None and cycle.has_phase:
-        x, y, phase = analysis.isochrons(plane=plane, bounds=bounds)
+        x, y, phase = analysis.isochrons(None, plane, bounds, 96 if net.size <= 16 else 36)
         for level in np.arange(_ISOCHRONS) / _ISOCHRONS:
             # Phase wraps round, so each contour sees only the phases near its own.
             offset = (phase.T - level + 0.5) % 1 - 0.5
