@@ -97,6 +97,6 @@ if __name__ == "__main__":
                 if first
                 else [""] * 3
             )
-            if call and (not first or later[0] < 8):
+            if call and (not first or later[0] < 15):
                 call()  # its imports and compiling would be a large part of its time
             row(name, *times, f"{least(call, 4):.3g} s" if call else "")
