@@ -25,7 +25,7 @@ def read_table(source: PathLike, demo: int | str | None = None) -> Table:
         return read_workbook(path, demo)
     pick(demo, [""], "demonstration", [])
     with path.open("rb") as file:  # clips are published as .txt
-        if file.read(64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+        if suffix == ".json" or file.read(64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
             return read_clip(path)
     from oscdesign.files.text_table import read_text_table
 
