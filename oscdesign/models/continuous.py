@@ -65,6 +65,10 @@ class ContinuousNet(Net):
         """A bound on the Jacobian's eigenvalues at every state, in 1 / time."""
         return float(flow.fastest_rate(self.W * self.squash.slope(np.zeros(1)), self.tau))
 
+    @property
+    def likely_period(self) -> float:
+        return self.period or 2 * np.pi * self.tau.max()
+
     def velocity(self, x: Array) -> Array:
         return flow.velocity(x, self.W, self.tau, self.bias, self.squash)
 

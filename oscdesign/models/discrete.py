@@ -133,6 +133,10 @@ class DiscreteNet(Net):
     def near_origin(self, target: Target) -> Array:
         return near_origin(self.size, target)
 
+    @property
+    def likely_period(self) -> float:
+        return self.period or 100 * self.dt
+
     def time_step(self, period: float) -> float:
         return self.dt
 

@@ -68,6 +68,11 @@ class Net(ABC):
     def size(self) -> int:
         """The length of the state."""
 
+    @property
+    @abstractmethod
+    def likely_period(self) -> float:
+        """The measured period, or else a guess."""
+
     @abstractmethod
     def time_step(self, period: float) -> float: ...
 

@@ -75,9 +75,9 @@ def one_lap(net: ContinuousNet | DiscreteNet) -> tuple[float, Array]:
         if np.linalg.norm(states[-1] - states[0]) < slack + 0.003 * extent(states):
             return net.period, states[:-1]
     if isinstance(net, ContinuousNet):
-        cycle = find_cycle(net, net.period or 2 * np.pi * net.tau.max())
+        cycle = find_cycle(net, net.likely_period)
     else:
-        cycle = find_curve(net, net.period or 100 * net.dt)
+        cycle = find_curve(net, net.likely_period)
     if isinstance(cycle, NoCycle):
         raise InputError(
             f"the model has no rhythm, as from its start it {cycle.value}: if `oscdesign analyze` "

@@ -58,10 +58,10 @@ class Simulation:
                 raise InputError(f"{' and '.join(pair)} set the same thing: drop one")
         self.amplitude = between("--amplitude", amplitude, 0, 1e6)
         if isinstance(model, DiscreteNet):
-            own, rate, unit = model.period or 100 * model.dt, 1 / model.dt, "steps"
+            rate, unit = 1 / model.dt, "steps"
         else:
-            own, rate = model.period or 2 * np.pi * model.tau.max(), model.fastest_rate
-            unit = "fastest time constants"
+            rate, unit = model.fastest_rate, "fastest time constants"
+        own = model.likely_period
         if self.amplitude != 1 or period is not None or cycles is not None:
             own, states = one_lap(model)
             self.mean = cycle_mean(model, own, states)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -16,7 +15,7 @@ from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.values import Array
 from oscdesign.views.attractor_summary import headline, percent
-from oscdesign.views.style import Picture, colour, pale, time_label
+from oscdesign.views.style import Picture, basin_fills, colour, time_label
 
 _PIXELS, _DOTS = 1024, 20_000  # more starts than these are thinned
 _LISTED = 12
@@ -34,7 +33,7 @@ def basins_figure(basins: Basins, times: bool) -> Figure:
 def plot_basins(axes: Axes, basins: Basins) -> Axes:
     """Each start in its attractor's colour. Over a grid of a two-neuron net, the flow too."""
     net, starts, count = basins.model, basins.starts, len(basins.attractors)
-    fills = np.array([*(pale(colour(k)) for k in range(count)), to_rgb("#555555"), to_rgb("white")])
+    fills = basin_fills(map(colour, range(count)))
     plane = _paint(axes, basins, fills[basins.labels[_thinning(basins)]])
     if isinstance(starts, Grid) and net.size == 2:
         plot_flow(axes, net, starts)

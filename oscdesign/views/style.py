@@ -1,5 +1,6 @@
 """What all pictures share."""
 
+from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,11 @@ def time_label(net: Net, what: str = "time") -> str:
 def pale(colour: str) -> Array:
     """A tint for areas that lines are drawn over."""
     return 0.55 + 0.45 * np.array(to_rgb(colour))
+
+
+def basin_fills(colours: Iterable[str]) -> Array:
+    """Indexed by label: a tint for each attractor, then diverged and undecided."""
+    return np.array([*map(pale, colours), to_rgb("#555555"), to_rgb("white")])
 
 
 def channel_label(net: Net, channel: int) -> str:

@@ -1,5 +1,6 @@
 """Label every start. A large grid goes by the quick rule, and its edges are then repaired."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -31,9 +32,10 @@ def label_all(
         quick = isinstance(starts, Grid) and starts.count >= _WORTH_TWO_RULES
         rule = scanner.quick() if quick else scanner.careful
         if isinstance(starts, Grid):
+            work: Callable[[Array], Array]
             work, parts = partial(_label_rows, rule, starts), bands
         else:
-            work, parts = partial(rule.labels), [starts.points[b[0] : b[-1] + 1].T for b in bands]
+            work, parts = rule.labels, [starts.points[b[0] : b[-1] + 1].T for b in bands]
         for k, found in runner.each(work, parts, "labelling", rule):
             labels[bands[k][0] : bands[k][-1] + 1] = found.reshape(-1, *shape[1:])
         if quick and isinstance(starts, Grid):

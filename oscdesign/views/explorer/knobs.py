@@ -37,11 +37,8 @@ def knobs_for(net: AnyNet, plane: tuple[int, int], vary: Vary | None) -> list[Kn
             low, high = sorted((value / 5, value * (5 if key == "alpha" else 2.5)))
         else:
             reach = max(2, abs(value)) if isinstance(net, ContinuousNet) else 0.5
-            reach /= (
-                net.tau[list(plane)].mean()
-                if key == "input" and isinstance(net, ContinuousNet)
-                else 1
-            )
+            if key == "input" and isinstance(net, ContinuousNet):
+                reach /= net.tau[list(plane)].mean()
             low, high = value - reach, value + reach
         knobs.append(Knob(name, low, high, min(max(value, low), high)))
     return knobs

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgb
 from matplotlib.image import PcolorImage
 
 from oscdesign.analysis.attractor import CYCLE, Attractor
@@ -15,7 +14,14 @@ from oscdesign.analysis.region import Grid
 from oscdesign.models.net import Net
 from oscdesign.values import Array
 from oscdesign.views.attractor_summary import headline, percent
-from oscdesign.views.style import NULLCLINES, PALETTE, channel_label, colour, pale, time_label
+from oscdesign.views.style import (
+    NULLCLINES,
+    PALETTE,
+    basin_fills,
+    channel_label,
+    colour,
+    time_label,
+)
 
 _ARROWS, _LISTED = 17, 4
 
@@ -94,7 +100,7 @@ class Scene:
 
     def show(self, found: PhasePlane) -> None:
         grid, colours = found.grid, _colours(found.attractors)
-        fills = np.array([*map(pale, colours), to_rgb("#555555"), to_rgb("white")])
+        fills = basin_fills(colours)
         edges = (np.linspace(axis[0], axis[-1], len(axis) + 1) for axis in (grid.x, grid.y))
         pixels = (255 * fills).astype(np.uint8)[found.labels.T]
         self.image.set_data(*edges, pixels)  # type: ignore[call-arg]

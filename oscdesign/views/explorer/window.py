@@ -20,7 +20,6 @@ from oscdesign.analysis.sweeps.parameters import AnyNet, Variation
 from oscdesign.chunks import digest
 from oscdesign.disk import unused
 from oscdesign.errors import InputError, SolveError
-from oscdesign.models.continuous import ContinuousNet
 from oscdesign.views.explorer.knobs import Knob
 from oscdesign.views.explorer.scene import Scene
 from oscdesign.views.style import BLUE
@@ -45,8 +44,7 @@ class Explorer:
         self._variation.arrays(
             np.array([[knob.low for knob in knobs], [knob.high for knob in knobs]])
         )
-        own = 2 * np.pi * net.tau.max() if isinstance(net, ContinuousNet) else 100 * net.dt
-        self._duration, self.starts = 5 * (net.period or own), [net.start]
+        self._duration, self.starts = 5 * net.likely_period, [net.start]
         self.shown: PhasePlane | None = None
         self.drafts, self._held, self._stale, self._drawn_at = 0, knobs[0].name, False, 0.0
         self._background = self._backdrop = None  # the axes alone, and with the still artists
