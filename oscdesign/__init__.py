@@ -8,13 +8,13 @@ from oscdesign.analysis.sweeps.sweep import Sweep, sweep
 from oscdesign.analysis.sweeps.tolerance import Tolerance, tolerance
 from oscdesign.errors import InputError, SolveError
 from oscdesign.files.c_export import Export, export
-from oscdesign.files.inspection import Inspection, inspect
 from oscdesign.files.model_file import load
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet, Layer
 from oscdesign.models.readout import Readout
 from oscdesign.models.squash import Squash
 from oscdesign.papers.reproduction import reproduce
+from oscdesign.recordings.inspection import Inspection, inspect
 from oscdesign.runtime.simulation import Run, simulate
 from oscdesign.runtime.stepper import Stepper
 from oscdesign.targets.target import Target

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from oscdesign_cli.options import BARE, Columns, DataPeriod, Demo, RowStep
+from oscdesign_cli.options import BARE, Between, Columns, DataPeriod, Demo, RowStep, Time, Topic
 
 
 def _option(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
@@ -32,8 +32,11 @@ def fit(
     seed: Annotated[int, _option(_GOAL, "The same seed gives the same model.")] = 0,
     columns: Columns = None,
     dt: RowStep = None,
+    time: Time = None,
+    between: Between = None,
     data_period: DataPeriod = None,
     demo: Demo = None,
+    topic: Topic = None,
     gait: Annotated[
         str | None,
         _option(
@@ -157,8 +160,11 @@ def fit(
                 target,
                 dt=dt,
                 columns=parsing.selection("--columns", columns),
+                time=parsing.one("--time", time),
+                between=parsing.span("--between", between),
                 data_period=data_period,
                 demo=parsing.one("--demo", demo),
+                topic=topic,
                 gait=parsing.gait(gait),
                 duty=parsing.share("--duty", duty),
                 segments=segments,

@@ -5,15 +5,28 @@ from typing import Annotated
 
 import typer
 
-from oscdesign_cli.options import AsJson, Columns, DataPeriod, Demo, Plot, RowStep
+from oscdesign_cli.options import (
+    AsJson,
+    Between,
+    Columns,
+    DataPeriod,
+    Demo,
+    Plot,
+    RowStep,
+    Time,
+    Topic,
+)
 
 
 def inspect(
-    file: Annotated[Path, typer.Argument(help="A table, spreadsheet, array or motion clip.")],
+    file: Annotated[Path, typer.Argument(help="A table, array, motion capture or ROS bag.")],
     columns: Columns = None,
     dt: RowStep = None,
+    time: Time = None,
+    between: Between = None,
     data_period: DataPeriod = None,
     demo: Demo = None,
+    topic: Topic = None,
     plot: Plot = None,
     as_json: AsJson = False,
 ) -> None:
@@ -27,8 +40,11 @@ def inspect(
             file,
             dt=dt,
             columns=parsing.selection("--columns", columns),
+            time=parsing.one("--time", time),
+            between=parsing.span("--between", between),
             data_period=data_period,
             demo=parsing.one("--demo", demo),
+            topic=topic,
         )
         if picture:
             found.plot(picture)

@@ -40,9 +40,12 @@ def _reading(help: str, metavar: str | None = None) -> Any:
 Columns = Annotated[str | None, _reading("Names, numbers and ranges: hip,knee or 8-19.", "LIST")]
 RowStep = Annotated[float | None, _reading("Time between rows, with no time column.")]
 DataPeriod = Annotated[float | None, _reading("The recording's period, where it cannot be found.")]
+Time = Annotated[str | None, _reading("The time column, by name or from 1, or none.", "COLUMN")]
+Between = Annotated[str | None, _reading("Use only this span of its time: 10:25.", "FROM:TO")]
 Demo = Annotated[
-    str | None, _reading("Which demonstration or sheet to read: from 1, or by name.", "WHICH")
+    str | None, _reading("Which demonstration, sheet or section: from 1, or by name.", "WHICH")
 ]
+Topic = Annotated[str | None, _reading("A ROS bag's topic, where there is a choice.", "NAME")]
 
 
 class PlottingCommand(TyperCommand):

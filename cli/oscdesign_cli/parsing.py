@@ -102,7 +102,15 @@ def ranges(text: str | None, option: str = "--range") -> list[list[float]] | Non
     try:
         return [[float(low), float(high)] for low, high in (p.split(":") for p in text.split(","))]
     except ValueError:
-        raise InputError(f"{option} takes low:high, as in -3:3 or -3:3,0:1, not {text!r}") from None
+        raise InputError(f"{option} takes low:high, as in 0:3, not {text!r}") from None
+
+
+def span(option: str, text: str | None) -> list[float] | None:
+    """One range, such as `10:25`."""
+    spans = ranges(text, option)
+    if spans and len(spans) > 1:
+        raise InputError(f"{option} takes one span, such as 10:25, not {text!r}")
+    return spans[0] if spans else None
 
 
 def limits(text: str | None) -> Limits | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from oscdesign.disk import PathLike, blaming
 from oscdesign.errors import InputError
-from oscdesign.files.formats import read_table
+from oscdesign.recordings.readers.formats import read_table
 from oscdesign.values import Array, numbers
 
 # Text made only of numbers, separators and brackets, and more than a lone number.

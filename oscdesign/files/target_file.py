@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
-from oscdesign.files.inspection import Inspection, inspect
+from oscdesign.recordings.inspection import Inspection, inspect
 from oscdesign.targets.gaits import GAITS
 from oscdesign.targets.shapes import SHAPES
 from oscdesign.targets.target import Target

@@ -32,8 +32,11 @@ def fit(
     *,
     dt: float | None = None,
     columns: Sequence[int | str] | None = None,
+    time: int | str | None = None,
+    between: ArrayLike | None = None,
     data_period: float | None = None,
     demo: int | str | None = None,
+    topic: str | None = None,
     gait: str | ArrayLike | None = None,
     duty: float | None = None,
     segments: int | None = None,
@@ -74,8 +77,11 @@ def fit(
             each time), or a `Target`. Without one, the target is sinusoids.
         dt: The time between rows, where there is no time column.
         columns: The names or indices of the columns to fit.
+        time: The name or index of the time column, or "none" if no column is time.
+        between: The first and last time to use.
         data_period: The recording's period, where it cannot be found.
-        demo: The index or name of the demonstration or sheet to read. By default the first.
+        demo: The index or name of the demonstration, sheet or section to read.
+        topic: The topic to read from a ROS bag, where there is a choice.
         gait: A gait's name, or each leg's delay in cycles. The target is then one leg's cycle.
         duty: The share of the cycle for which a built-in leg is on the ground.
         segments: The joints of the gait "swim". By default 8.
@@ -142,7 +148,15 @@ def fit(
         forgetting=forgetting,
         recurrent_rate=recurrent_rate,
     )
-    reading = _given(dt=dt, columns=columns, data_period=data_period, demo=demo)
+    reading = _given(
+        dt=dt,
+        columns=columns,
+        time=time,
+        between=between,
+        data_period=data_period,
+        demo=demo,
+        topic=topic,
+    )
     walking = _given(gait=gait, duty=duty, segments=segments)
     if names_a_gait(target):
         if gait is not None:

@@ -9,9 +9,9 @@ from oscdesign.analysis.limit_cycle import LimitCycle
 from oscdesign.analysis.performance import Performance, p_ss_figures
 from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
-from oscdesign.files.inspection import Inspection
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
+from oscdesign.recordings.inspection import Inspection
 from oscdesign.targets.target import Target
 from oscdesign.values import Array
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from oscdesign.files.inspection import Inspection
+from oscdesign.recordings.inspection import Inspection
 from oscdesign.views.channel_sheet import ChannelSheet
 from oscdesign.views.recording_summary import data_row, labelled
 from oscdesign.views.style import BLUE, ORANGE, Picture, short

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from oscdesign.files.inspection import Inspection
-from oscdesign.targets.recorded.findings import listed
+from oscdesign.recordings.findings import listed
+from oscdesign.recordings.inspection import Inspection
 
 
 def summary(found: Inspection) -> str:

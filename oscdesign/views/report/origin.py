@@ -7,7 +7,7 @@ import numpy as np
 
 from oscdesign.models.net import Net
 
-_FROM_ONE = ("columns", "forced", "demo")  # the notes count from 0
+_FROM_ONE = ("columns", "forced", "demo", "time")  # the notes count from 0
 
 
 def command(net: Net) -> str | None:
@@ -34,6 +34,8 @@ def command(net: Net) -> str | None:
 
 
 def _text(name: str, value: Any) -> str:
+    if name == "between" and isinstance(value, list):
+        return ":".join(_text("", end) for end in value)
     if isinstance(value, list):
         return (";" if np.ndim(np.array(value, object)) > 1 else ",").join(
             _text(name, v) for v in value

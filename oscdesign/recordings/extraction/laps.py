@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from oscdesign.targets.recorded.recording import Recording, centred_mean
-from oscdesign.targets.recorded.repeats import Repeat
-from oscdesign.targets.recorded.stillness import motion
-from oscdesign.targets.recorded.tracking import principal, track
+from oscdesign.recordings.extraction.repeats import Repeat
+from oscdesign.recordings.extraction.stillness import motion
+from oscdesign.recordings.extraction.tracking import principal, track
+from oscdesign.recordings.recording import Recording, centred_mean
 from oscdesign.values import Array
 
 _SAMPLES = 2**16  # in all, unless that leaves a period with fewer than the least

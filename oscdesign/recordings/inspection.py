@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from oscdesign.disk import PathLike, blaming
-from oscdesign.files.arrays import array_table
-from oscdesign.files.channels import Columns, select
-from oscdesign.files.formats import read_table
-from oscdesign.targets.recorded.extract import extract
-from oscdesign.targets.recorded.findings import Cycle, Findings
-from oscdesign.targets.target import Target
-from oscdesign.values import Array, positive
+from oscdesign.errors import InputError
+from oscdesign.recordings.extraction.extract import extract
+from oscdesign.recordings.findings import Cycle, Findings
+from oscdesign.recordings.readers.channels import Columns
+from oscdesign.recordings.readers.read import read
+from oscdesign.recordings.recording import Recording
+from oscdesign.targets.target import MIN_SAMPLES, Target
+from oscdesign.values import Array, numbers, positive
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -99,8 +100,11 @@ def inspect(
     *,
     dt: float | None = None,
     columns: Columns = None,
+    time: int | str | None = None,
+    between: ArrayLike | None = None,
     data_period: float | None = None,
     demo: int | str | None = None,
+    topic: str | None = None,
     period: float | None = None,
 ) -> Inspection:
     """Find the cycle in a file or an array. Bad or unclear input raises `InputError`.
@@ -109,8 +113,11 @@ def inspect(
         source: A file, or an array or DataFrame with a row for each time.
         dt: The time between rows, where there is no time column.
         columns: The names or indices of the columns to use.
+        time: The name or index of the time column, or "none" if no column is time.
+        between: The first and last time to use.
         data_period: The recording's period, where it cannot be found.
-        demo: The index or name of the demonstration or sheet to read. By default the first.
+        demo: The index or name of the demonstration, sheet or section to read.
+        topic: The topic to read from a ROS bag, where there is a choice.
         period: The period to give the target. By default, the recording's.
     """
     if data_period is not None:
@@ -120,13 +127,32 @@ def inspect(
         blaming(source) if isinstance(source, str | os.PathLike) else nullcontext(),
         threadpool_limits(1, "blas"),  # threads slow these small products down
     ):
-        is_file = isinstance(source, str | os.PathLike)
-        table = read_table(source, demo) if is_file else array_table(source, demo)  # type: ignore[arg-type]
-        chosen = select(table, dt, columns, period is not None, found)
-        cycle = extract(chosen.recording, data_period or chosen.clock.period, table.loops, found)
+        chosen = read(
+            source,
+            found,
+            dt=dt,
+            time=time,
+            columns=columns,
+            demo=demo,
+            topic=topic,
+            timeless=period is not None,
+        )
+        recording = chosen.recording if between is None else _between(chosen.recording, between)
+        cycle = extract(recording, data_period or chosen.clock.period, False, found)
         target = Target(cycle.samples.T, period or cycle.period, cycle.channels)
     units = {name: chosen.units[name] for name in cycle.channels if chosen.units[name]}
     rows, unit = len(chosen.recording.time), chosen.clock.unit
     return Inspection(
         cycle, target, rows, chosen.time_name, unit, units, found.dropped, tuple(found.remarks)
     )
+
+
+def _between(recording: Recording, between: ArrayLike) -> Recording:
+    start, end = numbers("--between", between, (2,))
+    part = recording.between(start, end)
+    if len(part.time) < MIN_SAMPLES:
+        raise InputError(
+            f"--between {start:g}:{end:g} holds {len(part.time)} rows, as its time runs from "
+            f"{recording.time[0]:.8g} to {recording.time[-1]:.8g}: give a span within that"
+        )
+    return part

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.targets.recorded.laps import Laps, known_mean, known_variance
-from oscdesign.targets.recorded.recording import Recording, View, running_mean
-from oscdesign.targets.recorded.repeats import Repeat, repeat_near, repeats
-from oscdesign.targets.recorded.stillness import rough_motion
+from oscdesign.recordings.extraction.laps import Laps, known_mean, known_variance
+from oscdesign.recordings.extraction.repeats import Repeat, repeat_near, repeats
+from oscdesign.recordings.extraction.stillness import rough_motion
+from oscdesign.recordings.recording import Recording, View, running_mean
 from oscdesign.values import Array
 
 _VIEW = 8192  # samples

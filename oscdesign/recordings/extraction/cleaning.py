@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oscdesign.targets.recorded.findings import Findings, listed
-from oscdesign.targets.recorded.recording import Recording
+from oscdesign.recordings.findings import Findings, listed
+from oscdesign.recordings.recording import Recording
 from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from oscdesign.disk import PathLike, read_npy
 from oscdesign.errors import InputError
-from oscdesign.files.arrays import array_table, read_archive, read_clip
-from oscdesign.files.table import Table, check_bytes, pick
+from oscdesign.recordings.readers.arrays import array_table, read_archive, read_clip
+from oscdesign.recordings.readers.table import Table, check_bytes, pick
 
 
 def read_table(source: PathLike, demo: int | str | None = None) -> Table:
@@ -20,13 +20,13 @@ def read_table(source: PathLike, demo: int | str | None = None) -> Table:
     if suffix == ".npz":
         return read_archive(path, demo)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-        from oscdesign.files.workbook import read_workbook
+        from oscdesign.recordings.readers.workbook import read_workbook
 
         return read_workbook(path, demo)
     pick(demo, [""], "demonstration", [])
     with path.open("rb") as file:  # clips are published as .txt
         if suffix == ".json" or file.read(64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
             return read_clip(path)
-    from oscdesign.files.text_table import read_text_table
+    from oscdesign.recordings.readers.text_table import read_text_table
 
     return read_text_table(path)

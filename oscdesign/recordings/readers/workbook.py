@@ -9,9 +9,9 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook
 
 from oscdesign.errors import InputError
-from oscdesign.files.cells import is_value
-from oscdesign.files.table import Table, check_bytes, check_shape, pick
-from oscdesign.files.text_table import read_text_table
+from oscdesign.recordings.readers.cells import is_value
+from oscdesign.recordings.readers.table import Table, check_bytes, check_shape, pick
+from oscdesign.recordings.readers.text_table import read_text_table
 from oscdesign.targets.target import MIN_SAMPLES
 
 

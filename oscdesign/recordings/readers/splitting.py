@@ -11,9 +11,9 @@ import pandas as pd
 from charset_normalizer import from_bytes
 
 from oscdesign.errors import InputError
-from oscdesign.files import cells
-from oscdesign.files.layout import Row
-from oscdesign.files.table import check_shape
+from oscdesign.recordings.readers import cells
+from oscdesign.recordings.readers.layout import Row
+from oscdesign.recordings.readers.table import check_shape
 
 SPACES = r"\s+"
 _HEAD_BYTES, _HEAD_LINES = 2**20, 400

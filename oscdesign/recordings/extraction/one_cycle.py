@@ -7,10 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from oscdesign.targets.recorded.findings import Cycle, Findings, listed
-from oscdesign.targets.recorded.recording import Recording, block_means, present
-from oscdesign.targets.recorded.regression import Phases, harmonics_above, sampled, series_through
-from oscdesign.targets.recorded.roughness import white_noise, wiggles
+from oscdesign.recordings.extraction.regression import (
+    Phases,
+    harmonics_above,
+    sampled,
+    series_through,
+)
+from oscdesign.recordings.extraction.roughness import white_noise, wiggles
+from oscdesign.recordings.findings import Cycle, Findings, listed
+from oscdesign.recordings.recording import Recording, block_means, present
 from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
 

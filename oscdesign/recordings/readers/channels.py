@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.files import time_column
-from oscdesign.files.table import Column, Table
-from oscdesign.files.time_column import Clock
-from oscdesign.targets.recorded.findings import Findings, listed
-from oscdesign.targets.recorded.recording import Recording
+from oscdesign.recordings.findings import Findings, listed
+from oscdesign.recordings.readers import time_column
+from oscdesign.recordings.readers.table import Column, Table
+from oscdesign.recordings.readers.time_column import Clock
+from oscdesign.recordings.recording import Recording
 from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import numbered, positive
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from oscdesign.errors import InputError
-from oscdesign.files import cells
-from oscdesign.files.layout import Layout, find_layout
-from oscdesign.files.splitting import SPACES, count_fields, read_head, split
-from oscdesign.files.table import Column, Table, check_shape
+from oscdesign.recordings.readers import cells
+from oscdesign.recordings.readers.layout import Layout, find_layout
+from oscdesign.recordings.readers.splitting import SPACES, count_fields, read_head, split
+from oscdesign.recordings.readers.table import Column, Table, check_shape
 from oscdesign.values import Array
 
 _MOST_FOOTER = 12  # lines

@@ -3,12 +3,12 @@
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.targets.recorded.cleaning import clean
-from oscdesign.targets.recorded.findings import Cycle, Findings
-from oscdesign.targets.recorded.many_cycles import mean_cycle
-from oscdesign.targets.recorded.one_cycle import Loop
-from oscdesign.targets.recorded.period import Reading, find_period, given_period, two_readings
-from oscdesign.targets.recorded.recording import Recording
+from oscdesign.recordings.extraction.cleaning import clean
+from oscdesign.recordings.extraction.many_cycles import mean_cycle
+from oscdesign.recordings.extraction.one_cycle import Loop
+from oscdesign.recordings.extraction.period import Reading, find_period, given_period, two_readings
+from oscdesign.recordings.findings import Cycle, Findings
+from oscdesign.recordings.recording import Recording
 from oscdesign.values import Array
 
 _OPEN = 0.8  # RMS gap, in standard deviations, past which rows are no loop

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oscdesign.targets.recorded.recording import View, running_mean
+from oscdesign.recordings.recording import View, running_mean
 from oscdesign.values import Array
 
 _STILL = 0.1  # of the usual variance over a period

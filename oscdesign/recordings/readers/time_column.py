@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.files.table import Column, Table
+from oscdesign.recordings.readers.table import Column, Table
 from oscdesign.values import Array
 
 _PLAIN = re.compile(r"%?(t|time|timestamp)([ _]?[(\[].*|[ _/](s|sec|ms|us|ns))?", re.IGNORECASE)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from oscdesign.errors import InputError
-from oscdesign.files.cells import COMMENT, is_text, is_value
+from oscdesign.recordings.readers.cells import COMMENT, is_text, is_value
 
 Row = list[str]
 _UNIT = re.compile(

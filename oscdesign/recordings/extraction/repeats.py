@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oscdesign.targets.recorded.recording import View
+from oscdesign.recordings.recording import View
 from oscdesign.values import Array
 
 _LONGEST = 0.9  # lag, as a share of the view

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from oscdesign.targets.recorded.recording import centred_mean
-from oscdesign.targets.recorded.regression import Phases, series_through
+from oscdesign.recordings.extraction.regression import Phases, series_through
+from oscdesign.recordings.recording import centred_mean
 from oscdesign.values import Array
 
 _DIRECTIONS = 4  # principal components that stand in for the channels

@@ -4,11 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from oscdesign.targets.recorded.findings import Cycle, Findings, listed
-from oscdesign.targets.recorded.laps import Laps, known_mean, known_variance
-from oscdesign.targets.recorded.recording import Recording
-from oscdesign.targets.recorded.regression import Phases, harmonics_above, sampled, series_through
-from oscdesign.targets.recorded.repeats import Repeat
+from oscdesign.recordings.extraction.laps import Laps, known_mean, known_variance
+from oscdesign.recordings.extraction.regression import (
+    Phases,
+    harmonics_above,
+    sampled,
+    series_through,
+)
+from oscdesign.recordings.extraction.repeats import Repeat
+from oscdesign.recordings.findings import Cycle, Findings, listed
+from oscdesign.recordings.recording import Recording
 from oscdesign.values import Array
 
 _DETAIL = 0.08  # of a channel's scatter; finer detail would only cost neurons

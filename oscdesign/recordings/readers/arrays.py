@@ -11,7 +11,14 @@ import numpy as np
 
 from oscdesign.disk import NOT_PLAIN, read_text
 from oscdesign.errors import InputError
-from oscdesign.files.table import MAX_COLUMNS, Column, Table, check_bytes, check_shape, pick
+from oscdesign.recordings.readers.table import (
+    MAX_COLUMNS,
+    Column,
+    Table,
+    check_bytes,
+    check_shape,
+    pick,
+)
 from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array, positive
 
