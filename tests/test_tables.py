@@ -117,7 +117,7 @@ CLOCK = [START + datetime.timedelta(seconds=t) for t in TIME]
 @pytest.mark.parametrize(
     ("header", "stamps", "period"),
     [
-        ("time_ms", 50 * np.arange(20), 1000),
+        ("time_ms", 50 * np.arange(20), 1),
         ("% gait cycle", 5 * np.arange(20), 100),
         ("%time", 1_700_000_000_000_000_000 + 50_000_000 * np.arange(20), 1),
         ("stamp", 1_700_000_000_000 + 50 * np.arange(20), 1),
@@ -188,10 +188,13 @@ def test_arrays(tmp_path):
 
 def test_motion_clips(read):
     frames = [*SAMPLES.tolist(), SAMPLES[0].tolist()]
-    clip = json.dumps({"FrameDuration": 0.05, "Frames": frames})
+    clip = json.dumps({"LoopMode": "Wrap", "FrameDuration": 0.05, "Frames": frames})
     check(read(clip, "clip.txt"), channels=("y1", "y2"))
     timed_frames = [[0.05 * (k < 20), *frame] for k, frame in enumerate(frames)]
-    check(read(json.dumps({"Frames": timed_frames}), "clip.json"), channels=("y1", "y2"))
+    check(
+        read(json.dumps({"Loop": "wrap", "Frames": timed_frames}), "clip.json"),
+        channels=("y1", "y2"),
+    )
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def read_matrix(source: PathLike) -> Array:
             raise InputError(f"--shape {source!r}: {error}") from None
         return numbers(f"--shape {source!r}", values, (None, None))
     with blaming(source):
-        columns = read_table(source).columns
+        columns = read_table(source, comma_splits=True).columns
         for column in columns:
             if column.fault:
                 raise InputError(column.fault)

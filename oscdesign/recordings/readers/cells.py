@@ -79,4 +79,4 @@ def to_seconds(text: "pd.Series") -> Array:
     steps = np.diff(seconds[known], prepend=seconds[known][:1])
     rolled = (steps < -1800) & (steps % 3600 < 60)
     seconds[known] += np.cumsum(np.where(rolled, steps % 3600 - steps, 0))
-    return seconds
+    return seconds - seconds[known][0] if known.any() else seconds

@@ -6,11 +6,13 @@ from itertools import zip_longest
 
 from oscdesign.errors import InputError
 from oscdesign.recordings.readers.cells import COMMENT, is_text, is_value
+from oscdesign.recordings.readers.clock import TIME_UNIT
 
 Row = list[str]
+_PERCENT_OF_CYCLE = re.compile(r"% (of )?(the )?(gait|stride|step|cycle|stance)", re.IGNORECASE)
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|units?:?|-|%|°|a\.?u\.?|(?:[mµunkc]?(?:s|m|g|v|a|n|nm|w|pa|hz)|secs?|seconds?|min"
-    r"|h|deg(?:rees?)?|rad(?:ians?)?|rpm|bw|percent|frames?)(?:[/*·^][\w²/*·^]+)?",
+    r"[(\[].*[)\]]|units?:?|-|%|°|a\.?u\.?|(?:[mµμunkc]?(?:s|m|g|v|a|n|nm|w|pa|hz)|px|pixels?"
+    rf"|{TIME_UNIT}|deg(?:rees?)?|rad(?:ians?)?|rpm|bw|percent|frames?)(?:[/*·^][\w²/*·^]+)?",
     re.IGNORECASE,
 )
 
@@ -52,9 +54,16 @@ def find_layout(rows: list[Row], spaced: bool) -> Layout:
         if spaced:
             names = _with_units_joined(names)
         filled = [name for name in names if name]
-        if wide and wide[-1][0] == n - 1 and len(set(filled)) < len(filled):
+        if names[0] == "coords":  # DeepLabCut names the animal and the body part in rows above
+            for m, row in reversed(above):
+                if row[0] in ("individuals", "bodyparts"):
+                    names = grouped(row, names)
+                if row[0] in ("scorer", "individuals", "bodyparts"):
+                    used.append(m)
+            names[0] = "frame"
+        elif wide and wide[-1][0] == n - 1 and len(set(filled)) < len(filled):
             used.append(n - 1)
-            names = _grouped(wide[-1][1], names)
+            names = grouped(wide[-1][1], names)
         named = max(c for c, name in enumerate(names) if name) + 1
         if len(names) <= dense[-1] or named > max(map(len, sample)):
             remarks.append(
@@ -114,6 +123,8 @@ def _uncommented(row: Row, spaced: bool) -> Row:
     """`numpy.savetxt` writes the header as a comment."""
     if row[0] == "#" and not spaced:  # the name of a column of row numbers
         return row
+    if len(row) > 1 and _PERCENT_OF_CYCLE.match(row[0]):  # not a MATLAB comment
+        return row
     first = (
         COMMENT.sub("", row[0] + " ", count=1).strip() if COMMENT.match(row[0] + " ") else row[0]
     )
@@ -145,7 +156,7 @@ def _with_units_joined(names: Row) -> Row:
     return joined
 
 
-def _grouped(groups: Row, names: Row) -> Row:
+def grouped(groups: Row, names: Row) -> Row:
     """Join a row such as "Hip,,Knee," to the "X,Y,X,Y" under it."""
     joined, group = [], ""
     for above, name in zip_longest(groups, names, fillvalue=""):

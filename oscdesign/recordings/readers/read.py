@@ -5,10 +5,12 @@ import os
 from numpy.typing import ArrayLike
 
 from oscdesign.disk import PathLike
+from oscdesign.errors import InputError
 from oscdesign.recordings.findings import Findings
 from oscdesign.recordings.readers.arrays import array_table
 from oscdesign.recordings.readers.channels import Columns, Selection, select
 from oscdesign.recordings.readers.formats import read_table
+from oscdesign.recordings.readers.ros_columns import label_ros_columns
 
 
 def read(
@@ -23,8 +25,14 @@ def read(
     timeless: bool,
 ) -> Selection:
     """The options are those of `inspect`. `timeless` lets rows stand for time."""
+    if isinstance(columns, str):
+        columns = [columns]
     if isinstance(source, str | os.PathLike):
-        table = read_table(source, demo)
+        comma_splits = None if columns is None else 1 in columns
+        table = read_table(source, demo, topic, comma_splits)
+    elif topic is not None:
+        raise InputError("--topic is for a ROS bag, not an array: leave it out")
     else:
         table = array_table(source, demo)
-    return select(table, dt, columns, timeless, found)
+    label_ros_columns(table)
+    return select(table, found, dt=dt, time=time, columns=columns, timeless=timeless)

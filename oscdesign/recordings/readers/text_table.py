@@ -1,6 +1,9 @@
 """A table from a text file, as people, loggers and spreadsheets save them."""
 
 import io
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress, islice
 from pathlib import Path
 
@@ -9,47 +12,105 @@ import pandas as pd
 
 from oscdesign.errors import InputError
 from oscdesign.recordings.readers import cells
-from oscdesign.recordings.readers.layout import Layout, find_layout
-from oscdesign.recordings.readers.splitting import SPACES, count_fields, read_head, split
+from oscdesign.recordings.readers.layout import Layout, Row, find_layout
+from oscdesign.recordings.readers.splitting import (
+    HEAD_LINES,
+    SPACES,
+    Head,
+    count_fields,
+    find_delimiter,
+    split,
+    split_lines,
+)
 from oscdesign.recordings.readers.table import Column, Table, check_shape
-from oscdesign.values import Array
+from oscdesign.values import Array, positive
 
 _MOST_FOOTER = 12  # lines
 
 
-def read_text_table(path: Path) -> Table:
-    found = read_head(path)
-    head, delimiter, encoding = found.rows, found.delimiter, found.encoding
-    layout = find_layout(head, delimiter == SPACES)
-    check_shape(found.lines, len(layout.dense))
-
-    sample = [cell for row in head[layout.start :][:: 1 + len(layout.dense) // 8] for cell in row]
-    decimal = cells.decimal_mark(sample, delimiter)
-    width = max(len(layout.names), *map(len, head[layout.start :]))
-    options = {"skiprows": layout.start, "decimal": decimal or ".", "na_values": cells.MISSING}
-    frame = split(path.resolve(), delimiter, width, encoding=encoding, **options)
+def read_text_table(head: Head, comma_splits: bool | None) -> Table:
+    delimiter = find_delimiter(head.lines, comma_splits)
+    rows = split_lines(head.lines, delimiter)
+    layout = find_layout(rows, delimiter == SPACES)
+    check_shape(head.line_count, len(layout.dense))
     # A quoted name may hold a line break.
-    first_line = 1 + layout.start + sum("".join(row).count("\n") for row in head[: layout.start])
-    table = Table([], np.arange(len(frame)) + first_line, remarks=list(layout.remarks))
-    with path.open(encoding=encoding, errors="replace") as file:
-        skipped, cut = _odd_rows(frame, layout, table, file, delimiter)
-    if len(skipped):
-        frame, cut = frame.drop(skipped), np.delete(cut, skipped)
-        table.lines = np.delete(np.asarray(table.lines), skipped)
-    for c in frame:
-        column = _column(frame[c], decimal, table)
-        column.name, column.unit = (
-            " ".join(" ".join(row[c : c + 1]).split()) for row in (layout.names, layout.units)
-        )
-        if column.values is not None and cut.any():
-            column.values = np.where(cut, np.nan, column.values)
-        table.columns.append(column)
+    first_line = 1 + layout.start + sum("".join(row).count("\n") for row in rows[: layout.start])
+    block = _Block(layout, delimiter, rows[layout.start :], first_line)
+    frame = block.split(head.path.resolve(), encoding=head.encoding)
+    with head.open() as file:
+        table = _table(frame, block, file)
     _check_extra_fields(table, layout)
     return table
 
 
+def read_rows(lines: list[str], start: int, delimiter: str, names: Row, units: Row) -> Table:
+    """The lines from `start` on, for a format whose header is known."""
+    if not any(line.strip() for line in lines[start:]):
+        raise InputError("it has a header, but no rows of numbers")
+    check_shape(len(lines) - start, len(names))
+    # Empty cells at the end of a row may be left off, unless spaces are all that separates them.
+    dense = list(range(len(names))) if delimiter == SPACES else [0]
+    widest = max(lines[start:], key=lambda line: count_fields(line, delimiter))
+    rows = split_lines([widest, *lines[start : start + HEAD_LINES]], delimiter)
+    block = _Block(Layout(0, dense, names, units, []), delimiter, rows, start + 1)
+    table = _table(block.split(io.StringIO("\n".join(lines[start:]))), block, lines)
+    if delimiter == SPACES:
+        _check_extra_fields(table, block.layout)
+    return table
+
+
+def stated_number(name: str, text: str) -> float:
+    """A rate or a step from a header, where no thousands are grouped."""
+    try:
+        return positive(name, float(text.replace(",", ".")))
+    except ValueError:
+        raise InputError(f"{name} is {text.strip()!r}, but must be a number above 0") from None
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Where the numbers are, and how they are written."""
+
+    layout: Layout
+    delimiter: str
+    first_rows: list[Row]
+    first_line: int
+
+    @cached_property
+    def decimal(self) -> str | None:
+        some = self.first_rows[:: 1 + len(self.first_rows[0]) // 8]
+        return cells.decimal_mark([cell for row in some for cell in row], self.delimiter)
+
+    def split(self, source: Path | io.StringIO, encoding: str | None = None) -> pd.DataFrame:
+        return split(
+            source,
+            self.delimiter,
+            max(len(self.layout.names), *map(len, self.first_rows)),
+            encoding=encoding,
+            skiprows=self.layout.start,
+            decimal=self.decimal or ".",
+            na_values=cells.MISSING,
+        )
+
+
+def _table(frame: pd.DataFrame, block: _Block, file: Iterable[str]) -> Table:
+    layout = block.layout
+    table = Table([], np.arange(len(frame)) + block.first_line, remarks=list(layout.remarks))
+    skipped, cut = _odd_rows(frame, layout, table, file, block.delimiter)
+    if len(skipped):
+        frame, cut = frame.drop(skipped), np.delete(cut, skipped)
+        table.lines = np.delete(np.asarray(table.lines), skipped)
+    for c in frame:
+        column = _column(frame[c].mask(cut) if cut.any() else frame[c], block.decimal, table)
+        column.name, column.unit = (
+            " ".join(" ".join(row[c : c + 1]).split()) for row in (layout.names, layout.units)
+        )
+        table.columns.append(column)
+    return table
+
+
 def _odd_rows(
-    frame: pd.DataFrame, layout: Layout, table: Table, file: io.TextIOBase, delimiter: str
+    frame: pd.DataFrame, layout: Layout, table: Table, file: Iterable[str], delimiter: str
 ) -> tuple[Array, Array]:
     """The rows that are no data, and a mask of those whose values cannot be placed."""
     assert table.lines is not None
@@ -112,7 +173,7 @@ def _column(series: pd.Series, decimal: str | None, table: Table) -> Column:
         return Column(values)
     some = text[:: 1 + len(text) // 200]
     if len(rows) > 9 * np.count_nonzero(~np.isnan(values)) and some.map(cells.is_text).mean() > 0.9:
-        return Column(None)
+        return Column(None, text=raw)
     clock = cells.is_clock(text)
     values[rows] = cells.to_seconds(text) if clock else cells.to_numbers(text, decimal)
     column = Column(values, clock=clock)

@@ -6,16 +6,17 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from oscdesign.errors import InputError
+from oscdesign.recordings.findings import listed
 from oscdesign.recordings.readers.cells import is_value
-from oscdesign.recordings.readers.table import Table, check_bytes, check_shape, pick
-from oscdesign.recordings.readers.text_table import read_text_table
+from oscdesign.recordings.readers.table import Demo, Table, check_bytes, check_shape, pick
+from oscdesign.recordings.readers.text_formats import read_text_file
 from oscdesign.targets.target import MIN_SAMPLES
 
 
-def read_workbook(path: Path, demo: int | str | None) -> Table:
+def read_workbook(path: Path, demo: Demo) -> Table:
     """The sheet goes through the text reader, so that both find their block in the same way."""
     remarks: list[str] = []
     try:
@@ -23,13 +24,24 @@ def read_workbook(path: Path, demo: int | str | None) -> Table:
             with zipfile.ZipFile(path) as archive:
                 check_bytes(sum(item.file_size for item in archive.infolist()))
         with CalamineWorkbook.from_path(str(path)) as book:
-            sheets = [
-                book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+            names = [
+                sheet.name
+                for sheet in book.sheets_metadata
+                if sheet.visible == SheetVisibleEnum.Visible
+                or sheet.name.casefold() == str(demo).casefold()
             ]
+            if hidden := [name for name in book.sheet_names if name not in names]:
+                remarks.append(f"Hidden sheets, read only if --demo names them: {listed(hidden)}.")
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
             # A cover sheet or an empty one is no demonstration.
             sheets = [sheet for sheet in sheets if _has_numbers(sheet.to_python(nrows=400))]
             if not sheets:
-                raise InputError("it holds no table of numbers")
+                unread = f", unless in {listed(hidden)}: --demo reads a hidden sheet"
+                raise InputError("it holds no table of numbers" + (unread if hidden else ""))
+            # Where there is no choice of sheet, `demo` may choose among a Vicon sheet's sections.
+            section = None
+            if len(sheets) == 1 and str(demo).casefold() != sheets[0].name.casefold():
+                section, demo = demo, None
             sheet = sheets[pick(demo, [sheet.name for sheet in sheets], "sheet", remarks)]
             check_shape(sheet.height, sheet.width)
             rows = sheet.to_python(skip_empty_area=False)
@@ -39,7 +51,7 @@ def read_workbook(path: Path, demo: int | str | None) -> Table:
         text = Path(folder, "sheet.csv")
         with text.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file, delimiter="\t").writerows(rows)
-        table = read_text_table(text)
+        table = read_text_file(text, section, comma_splits=False)
     table.remarks[:0] = remarks
     return table
 
