@@ -42,6 +42,9 @@ def test_a_row_for_each_joint_is_pivoted(read):
     time, values = TIME.repeat(2), BOTH.ravel()
     joints = ["hip", "knee"] * len(TIME)
     read("time_s,joint,angle\n" + lines(time, joints, values)).check()
+    read(
+        "time_s,joint,angle\n" + lines(time, joints, values).replace("-", "\N{MINUS SIGN}")
+    ).check()
     read("joint,angle\n" + lines(joints, values), dt=0.02).check(unit="")
     read("joint,t_s,q\n" + lines("hip", TIME, HIP) + lines("knee", TIME, KNEE)).check()
     found = read("t_s,motor,q,score\n" + lines(time, [1, 2] * len(TIME), values, 0.5))

@@ -103,7 +103,7 @@ def stated_step(facts: Mapping[str, Any]) -> tuple[str, float] | None:
     A rate comes first, because a `dt` beside it is usually a simulator's own step.
     """
     for key, value in facts.items():
-        if _RATE.fullmatch(key):
+        if _RATE.fullmatch(key) and isinstance(value, int | float):
             return key, 1 / positive(f"its {key}", value)
     for key, value in facts.items():
         if _STEP.fullmatch(key):

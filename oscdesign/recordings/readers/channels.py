@@ -128,7 +128,7 @@ def _remark_on_guess(table: Table, column: Column, label: str) -> None:
     if column.is_time or time_column.is_plain_time(column):
         return
     table.remarks.append(f"Took {label!r} as time.")
-    if time_column.is_index(column) and not is_percent(column):
+    if time_column.is_index(column) and not (column.clock or is_percent(column)):
         table.remarks[-1] += " If it only counts the rows, give their step with --dt."
 
 

@@ -44,7 +44,9 @@ def read_head(path: Path) -> Head:
         start = file.read(_HEAD_BYTES)
     if len(start) == _HEAD_BYTES:
         start = start.rstrip(bytes(range(128, 256)))  # a character may be cut in two
-    text = from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    matches = from_bytes(start, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    # Nearly any bytes pass as Windows-1252, and a table has too few words to tell by.
+    text = next((match for match in matches if match.encoding == "utf_8"), matches.best())
     if text is None or "\0" in str(text):
         raise InputError("it is not text, and its suffix is no format that is read: save it as CSV")
     every = io.StringIO(str(text), newline=None).read().split("\n")

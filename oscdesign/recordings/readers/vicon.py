@@ -15,7 +15,7 @@ from oscdesign.recordings.readers.splitting import split_lines
 from oscdesign.recordings.readers.table import Demo, Table, declared_time, pick
 from oscdesign.recordings.readers.text_table import read_rows, stated_number
 
-_AXES = re.compile(r'\W*Frame"?([\t,;])\W*Sub ?Frame', re.IGNORECASE)
+_AXES = re.compile(r'\W*Frame[" ]*([\t,;])\W*Sub\s*Frame', re.IGNORECASE)
 _EMPTY = ' \t,;"'
 
 
