@@ -76,21 +76,21 @@ def matching_outputs(model: Model, target: Target, states: Array) -> Array:
     return outputs
 
 
-def shape_error(target: Target, phase: Array, outputs: Array) -> tuple[Array, Array]:
+def shape_error(target: Target, phase: Array, outputs: Array, weights: Array | float = 1.0) -> tuple[Array, Array]:
     """The RMS error in standard deviations at the best fractional shift, and that shift.
 
     `phase` is in cycles and covers about one. `outputs` is shaped (..., phases, channels), and
-    is closest to the target at phase + shift.
+    is closest to the target at phase + shift. `weights` scale the moving channels' errors.
     """
     found = target.standardise(outputs)
 
     def squared_error(shift: Array) -> Array:
         miss = target.standardise(target.at(phase + shift[..., None])) - found
-        return np.mean(miss**2, axis=(-2, -1))
+        return np.mean((weights * miss) ** 2, axis=(-2, -1))
 
     wanted = fourier.harmonics(target.standard)[: min(_SEARCHED_HARMONICS, len(phase) // 2 + 1)]
     waves = np.exp(2j * np.pi * np.outer(np.arange(len(wanted)), phase))
-    overlap = np.fft.ifft(np.sum(wanted * (waves @ found), axis=-1), _SHIFTS).real
+    overlap = np.fft.ifft(np.sum(weights**2 * wanted * (waves @ found), axis=-1), _SHIFTS).real
     shift = overlap.argmax(axis=-1) / _SHIFTS
     # Parabolas through the squared error finish the search between the grid's shifts.
     for width in (1 / _SHIFTS, 0.1 / _SHIFTS):

@@ -16,6 +16,8 @@ from oscdesign.targets.target import Target
 FORMAT, VERSION = "oscdesign", 1
 _HEAD = ("format", "version", "family")
 _SHARED = ("channels", "x0", "period")
+# These stand beside "target", where earlier releases keep them as notes.
+_OF_TARGET = {"target_standard_error": "standard_error", "target_recorded": "recorded"}
 # Each family's own keys: those it needs, and those it may have.
 _FAMILIES = {
     "continuous": (("W", "tau"), ("bias", "squash")),
@@ -44,6 +46,7 @@ def save(net: Net, path: PathLike) -> None:
     }
     if target := net.target:
         spec["target"] = {key: getattr(target, key) for key in ("period", "channels", "samples")}
+        spec |= {key: getattr(target, name) for key, name in _OF_TARGET.items()}
     # One key to a line is easy to read, where one number to a line is not.
     lines = [f"  {_json(key)}: {_json(value)}" for key, value in spec.items() if value is not None]
     with replacing(path) as draft:
@@ -80,6 +83,7 @@ def _from_spec(spec: Any) -> ContinuousNet | DiscreteNet:
     needed, optional = _FAMILIES[str(family)]
     keys = (*_HEAD, *needed, *optional, *_SHARED, "readout", "target")
     spec = {key: value for key, value in spec.items() if value is not None}
+    of_target = {name: spec.pop(key, None) for key, name in _OF_TARGET.items()}
     notes = {key: value for key, value in spec.items() if key not in keys}
     absent = {key.lower(): key for key in keys if key not in spec}
     for key in notes:
@@ -97,7 +101,7 @@ def _from_spec(spec: Any) -> ContinuousNet | DiscreteNet:
         parts["readout"] = Readout(readout["matrix"], readout.get("offset", 0))
     if "target" in spec:
         target = _object(spec["target"], '"target"', ("samples", "period", "channels"))
-        parts["target"] = Target(**target)
+        parts["target"] = Target(**target, **of_target)
     if family == "discrete":
         if isinstance(delays := parts.get("delays"), float) and delays.is_integer():
             parts["delays"] = int(delays)  # JSON has one kind of number

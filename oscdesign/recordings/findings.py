@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from oscdesign.errors import InputError
-from oscdesign.values import Array
 
 
 @dataclass
@@ -19,21 +18,6 @@ class Findings:
         more = f"; and {len(reasons) - 3} more" if len(reasons) > 3 else ""
         detail = f" (dropped {'; '.join(reasons[:3])}{more})" if reasons else ""
         return InputError(f"{cause}, so there is no rhythm to fit{detail}")
-
-
-@dataclass(frozen=True, eq=False)
-class Cycle:
-    """One cycle of the channels that were kept, and the rows that it came from."""
-
-    samples: Array  # (channels, phases), from phase 0
-    channels: tuple[str, ...]
-    period: float
-    count: float  # of cycles used
-    phase: Array  # of some of the rows, in cycles; NaN for those left out
-    rows: Array  # (channels, len(phase))
-    gaps: Array | None = None  # end minus start, for a single cycle
-    scatter: Array | None = None  # RMS distance of the rows from the samples, for several
-    spread: float | None = None  # of the cycles' lengths, as a share of the period
 
 
 def listed(names: Collection[str]) -> str:

@@ -12,13 +12,14 @@ from threadpoolctl import threadpool_limits
 
 from oscdesign.disk import PathLike, blaming
 from oscdesign.errors import InputError
+from oscdesign.recordings.extraction.cycle import Cycle
 from oscdesign.recordings.extraction.extract import extract
-from oscdesign.recordings.findings import Cycle, Findings
+from oscdesign.recordings.findings import Findings
 from oscdesign.recordings.readers.channels import Columns
 from oscdesign.recordings.readers.read import read
 from oscdesign.recordings.recording import Recording
 from oscdesign.targets.target import MIN_SAMPLES, Target
-from oscdesign.values import Array, numbers, positive
+from oscdesign.values import numbers, positive
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,17 +48,27 @@ class Inspection:
 
     @property
     def channels(self) -> tuple[str, ...]:
-        return self.cycle.channels
+        return self.cycle.names
 
     @cached_property
     def scatter(self) -> float | None:
         """The rows' RMS distance from the mean cycle, on the scale of a fit's error."""
-        return self._overall(self.cycle.scatter)
+        return None if self.cycle.single else self._overall("scatter")
 
     @cached_property
     def closing_gap(self) -> float | None:
         """How far a single cycle ended from its start, on the same scale."""
-        return self._overall(self.cycle.gaps)
+        return self._overall("gap") if self.cycle.single else None
+
+    @cached_property
+    def standard_error(self) -> float:
+        """How far noise and scatter may have put the cycle off, on the same scale."""
+        return self._overall("standard_error")
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The first and last time that was used."""
+        return self.cycle.span
 
     def figures(self) -> dict[str, Any]:
         """Ready for JSON."""
@@ -65,6 +76,7 @@ class Inspection:
             "period": self.period,
             "period_spread": self.cycle.spread,
             "cycles": self.cycles,
+            "span": list(self.span),
             "rows": self.rows,
             "time_column": self.time_column,
             "time_unit": self.time_unit or None,
@@ -73,6 +85,7 @@ class Inspection:
             "dropped": self.dropped,
             "closing_gap": self.closing_gap,
             "scatter": self.scatter,
+            "standard_error": self.standard_error,
             "remarks": list(self.remarks),
         }
 
@@ -88,9 +101,8 @@ class Inspection:
 
         return summary(self)
 
-    def _overall(self, sizes: Array | None) -> float | None:
-        if sizes is None:
-            return None
+    def _overall(self, figure: str) -> float:
+        sizes = np.array([getattr(channel, figure) for channel in self.cycle.channels])
         moving = self.target.moving
         return float(np.sqrt(np.mean((sizes[moving] / self.target.deviation[moving]) ** 2)))
 
@@ -138,10 +150,12 @@ def inspect(
             timeless=period is not None,
         )
         recording = chosen.recording if between is None else _between(chosen.recording, between)
-        cycle = extract(recording, data_period or chosen.clock.period, False, found)
-        target = Target(cycle.samples.T, period or cycle.period, cycle.channels)
-    units = {name: chosen.units[name] for name in cycle.channels if chosen.units[name]}
-    rows, unit = len(chosen.recording.time), chosen.clock.unit
+        cycle = extract(recording, data_period or chosen.clock.period, columns is not None, found)
+        errors = np.array([channel.standard_error for channel in cycle.channels])
+        recorded = np.transpose([channel.recorded for channel in cycle.channels])
+        target = Target(cycle.samples, period or cycle.period, cycle.names, errors, recorded)
+    units = {name: chosen.units[name] for name in cycle.names if chosen.units[name]}
+    rows, unit = len(recording.time), chosen.clock.unit
     return Inspection(
         cycle, target, rows, chosen.time_name, unit, units, found.dropped, tuple(found.remarks)
     )

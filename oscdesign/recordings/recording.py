@@ -13,7 +13,9 @@ import numpy as np
 from oscdesign.values import Array
 
 T = TypeVar("T")
-_GAP = 8  # usual steps; a view does not trust its straight line across more
+_GAP = 4  # usual steps; a view does not trust its straight line across more
+_SAMPLED = 4096
+LONG = 100_000  # rows, from which threads and shortcuts pay
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +34,6 @@ class View:
     def time(self) -> Array:
         return self.start + self.step * np.arange(len(self))
 
-    def part(self, first: int, last: int) -> Self:
-        values, known = self.values[:, first:last], self.known[:, first:last]
-        return replace(self, start=self.start + first * self.step, values=values, known=known)
-
 
 @dataclass(frozen=True, eq=False)
 class Recording:
@@ -51,9 +49,7 @@ class Recording:
 
     @cached_property
     def step(self) -> float:
-        """The usual time between rows, which a few long gaps do not change."""
-        steps = np.diff(self.time[:: 1 + len(self.time) // 4096]) / (1 + len(self.time) // 4096)
-        return float(steps[steps <= _GAP * np.quantile(steps[steps > 0], 0.9)].mean())
+        return usual_step(self.time)
 
     def between(self, start: float, end: float) -> Self:
         rows = slice(np.searchsorted(self.time, start), np.searchsorted(self.time, end, "right"))
@@ -66,28 +62,68 @@ class Recording:
 
     def for_each(self, job: Callable[[int], T]) -> list[T]:
         """Call `job` with each channel's index. NumPy lets threads share the long ones."""
-        if len(self.time) < 100_000:
+        if len(self.time) < LONG:
             return list(map(job, range(len(self.values))))
         with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
             return list(pool.map(job, range(len(self.values))))
 
     def view(self, step: float) -> View:
-        """Rows that share a step are averaged, so that a coarse view does not alias."""
-        grid = self.time[0] + step * np.arange(int(self.span / step + 1e-6) + 1)
-        values = np.zeros((len(self.values), len(grid)))
+        """Each sample is the mean over its step, so that a coarse view does not alias."""
+        count = int(self.span / step + 1e-6) + 1
+        start = float(self.time[0])
+        return View(start, step, *self.means(start + step * (np.arange(count + 1) - 0.5)))
+
+    def means(self, edges: Array) -> tuple[Array, Array]:
+        """Each channel's `Boxes.means` between these times, and whether they are `known`."""
+        shared = Boxes(self.time, edges)
+        values = np.zeros((len(self.values), len(edges) - 1))
         known = np.zeros(values.shape, bool)
-        rows = max(1, int(step / self.step + 1e-6))
-        shared = _centres(self.time, rows, grid)
 
         def fill(c: int) -> None:
             time, y = present(self.time, self.values[c])
             if len(time) > 1:
-                block = max(1, round(rows * len(time) / len(self.time)))
-                centres, known[c] = shared if time is self.time else _centres(time, block, grid)
-                values[c] = np.interp(grid, centres, block_means(y, block))
+                boxes = shared if time is self.time else Boxes(time, edges)
+                values[c], known[c] = boxes.means(y), boxes.known
 
         self.for_each(fill)
-        return View(float(grid[0]), step, values, known)
+        return values, known
+
+
+class Boxes:
+    """The spans between successive `edges`, laid over rows that are joined by straight lines."""
+
+    def __init__(self, time: Array, edges: Array) -> None:
+        self.steps, self.widths = np.diff(time), np.diff(edges)
+        inside = np.clip(edges, time[0], time[-1])
+        self.row = np.minimum(np.searchsorted(time, inside, "right"), len(time) - 1) - 1
+        self.since, self.outside = inside - time[self.row], edges - inside
+        step = self.steps[self.row]
+        self.share = np.divide(self.since, step, out=np.zeros(len(edges)), where=step > 0)
+        # Blind stretches are gaps, and the times before the first row and after the last.
+        blind = np.where(self.outside == 0, step, _GAP * np.abs(self.outside) / 2)
+        usual = np.maximum(np.abs(self.widths), usual_step(time))
+        self.known = np.maximum(blind[:-1], blind[1:]) <= _GAP * usual * 1.001
+
+    def means(self, y: Array) -> Array:
+        """Beyond its ends, a channel keeps its end values."""
+        level = y[len(y) // 2]  # taken out, so that the running sum stays small
+        areas = y[:-1] + y[1:]
+        areas -= 2 * level
+        areas *= self.steps
+        doubled = np.cumsum(areas)[self.row] - areas[self.row]
+        before = y[self.row] - level
+        at = before + self.share * (y[self.row + 1] - level - before)
+        integral = (doubled + self.since * (before + at)) / 2 + self.outside * at
+        return level + np.diff(integral) / self.widths
+
+
+def usual_step(time: Array) -> float:
+    """The mean time between rows, less any long gaps."""
+    stride = 1 + len(time) // _SAMPLED
+    steps = np.diff(time[::stride]) / stride
+    if not steps.any():
+        return 0.0
+    return float(steps[steps <= 2 * _GAP * np.quantile(steps[steps > 0], 0.9)].mean())
 
 
 def present(time: Array, channel: Array) -> tuple[Array, Array]:
@@ -96,35 +132,6 @@ def present(time: Array, channel: Array) -> tuple[Array, Array]:
     return (time[~missing], channel[~missing]) if missing.any() else (time, channel)
 
 
-def block_means(y: Array, block: int) -> Array:
-    if block == 1:
-        return y
-    whole = len(y) // block * block
-    means = y[:whole].reshape(-1, block) @ np.full(block, 1 / block)
-    return means if whole == len(y) else np.r_[means, y[whole:].mean()]
-
-
-def running_mean(y: Array, width: int) -> Array:
-    """The mean of each `width` successive values along the last axis."""
-    sums = np.cumsum(y, axis=-1)
-    means = sums[..., width - 1 :].copy()
-    means[..., 1:] -= sums[..., :-width]
-    return means / width
-
-
-def centred_mean(y: Array, width: int) -> Array:
-    """`running_mean`, held level at both ends to keep the length."""
-    width = min(width, y.shape[-1])
-    ends = [(0, 0)] * (y.ndim - 1) + [(width // 2, (width - 1) // 2)]
-    return np.pad(running_mean(y, width), ends, mode="edge")
-
-
-def _centres(time: Array, block: int, grid: Array) -> tuple[Array, Array]:
-    """The blocks' times, and which points of the grid are not in a gap."""
-    centres = block_means(time, block)
-    edges = np.r_[grid[0], centres, grid[-1]]
-    steps = np.diff(edges)
-    gaps = steps > _GAP * np.median(steps[:: 1 + len(steps) // 4096])
-    if not gaps.any():
-        return centres, np.ones(len(grid), bool)
-    return centres, ~gaps[np.clip(np.searchsorted(edges, grid) - 1, 0, len(gaps) - 1)]
+def thinned(y: Array) -> Array:
+    """Enough values to estimate a level from. Evenly spaced ones could all share a phase."""
+    return np.random.default_rng(0).choice(y, _SAMPLED) if len(y) > _SAMPLED else y

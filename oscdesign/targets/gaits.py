@@ -59,9 +59,12 @@ class Gait:
         rows = len(leg.samples) + 1 - len(leg.samples) % 2  # an odd count shifts without loss
         moved = [fourier.resample(leg.samples, rows, -offset) for offset in self.offsets]
         samples = np.hstack([np.where(leg.moving, each, leg.mean) for each in moved])
-        return Target(
-            samples, period or leg.period, tuple(self.for_each_leg(dict.fromkeys(leg.channels, "")))
+        names = tuple(self.for_each_leg(dict.fromkeys(leg.channels, "")))
+        error, recorded = (
+            None if values is None else np.tile(values, len(self.legs))
+            for values in (leg.standard_error, leg.recorded)
         )
+        return Target(samples, period or leg.period, names, error, recorded)
 
     def for_each_leg(self, by_channel: Mapping[str, str]) -> dict[str, str]:
         """The same values, under each leg's name for the channel."""

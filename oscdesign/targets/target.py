@@ -17,17 +17,27 @@ _TABLE_ROWS = 8192
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Target:
-    """`samples[k]` holds the channels at phase k / len(samples). The end is not repeated."""
+    """`samples[k]` holds the channels at phase k / len(samples). The end is not repeated.
+
+    A cycle from a recording also has each channel's `standard_error`, and the lowest and highest
+    values `recorded`, as two rows.
+    """
 
     samples: Array
     period: float
     channels: tuple[str, ...]
+    standard_error: Array | None = None
+    recorded: Array | None = None
 
     def __post_init__(self) -> None:
         samples = numbers("the target", self.samples, (None, None))
         object.__setattr__(self, "samples", samples)
         object.__setattr__(self, "period", positive("the period", self.period))
         object.__setattr__(self, "channels", names("the target", self.channels, samples.shape[1]))
+        count = samples.shape[1]
+        for name, shape in (("standard_error", (count,)), ("recorded", (2, count))):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, numbers(f"the target's {name}", value, shape))
         if len(samples) < MIN_SAMPLES:
             raise InputError(f"a cycle needs at least {MIN_SAMPLES} samples, not {len(samples)}")
         if not self.moving.any():
@@ -51,6 +61,13 @@ class Target:
     @cached_property
     def deviation(self) -> Array:
         return np.where(self.moving, self.samples.std(axis=0), 0.0)
+
+    @cached_property
+    def extent(self) -> Array:
+        """Two rows: the range that was recorded, or else that of the samples."""
+        if self.recorded is not None:
+            return self.recorded
+        return np.array([self.samples.min(axis=0), self.samples.max(axis=0)])
 
     @cached_property
     def standard(self) -> Array:

@@ -3,20 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from functools import cached_property
+
 import numpy as np
 
 from oscdesign import fourier
 from oscdesign.models.continuous import ContinuousNet
+from oscdesign.models.readout import Readout
 from oscdesign.targets.target import Target
 from oscdesign.training import free_fit
+from oscdesign.training.accuracy import DEFAULT_TOL, allowances
 from oscdesign.training.cascade import Cascade
 from oscdesign.training.collocation import Collocation
 from oscdesign.training.growth import Grower, fewest_neurons, to_net
-from oscdesign.training.judge import best_of, judge, require_error, require_period, retimed
+from oscdesign.training.judge import best_of, judge, require_accuracy, require_period, retimed
 from oscdesign.training.result import FitResult, History
-from oscdesign.values import Progress
+from oscdesign.values import Array, Progress
 
-DEFAULT_TOL = 0.01
 MAX_NEURONS = 64
 # Training aims a little under the tolerance, so that any way of measuring finds it met.
 _MARGIN = 0.95
@@ -27,9 +30,9 @@ _PATIENCE = 8  # followers that may be added without a tenth off the error
 def design(
     target: Target, tol: float | None, neurons: int | None, seed: int, progress: Progress
 ) -> FitResult:
-    job = _Design(target, tol or DEFAULT_TOL, np.random.default_rng(seed), progress)
+    job = _Design(target, tol, np.random.default_rng(seed), progress)
     result = job.smallest() if neurons is None else best_of(job.attempts(neurons))
-    fewest = fewest_neurons(target, job.tol)
+    fewest = fewest_neurons(job.wanted, job.tol)
     if fewest > (neurons or MAX_NEURONS):
         advice = f"These channels need at least {fewest} neurons at this tolerance. "
         advice += "Raise --neurons or --tol" if neurons else "Raise --tol or pick fewer --columns"
@@ -43,10 +46,24 @@ def design(
 @dataclass
 class _Design:
     target: Target
-    tol: float
+    given: float | None  # the tolerance, if the user chose one
     rng: np.random.Generator
     progress: Progress
     steps: list[tuple[int, float]] = field(default_factory=list)
+
+    @property
+    def tol(self) -> float:
+        return self.given or DEFAULT_TOL
+
+    @cached_property
+    def weights(self) -> Array:
+        """By default, a channel's error counts for less where its data fix it less well."""
+        weights = DEFAULT_TOL / allowances(self.target)
+        return np.ones_like(weights) if self.given else weights
+
+    @cached_property
+    def wanted(self) -> Array:
+        return self.target.standard * self.weights
 
     def smallest(self) -> FitResult:
         """Grow until the tolerance is met. If a kick throws that net far, price noise higher."""
@@ -65,7 +82,7 @@ class _Design:
     def grown(self, caution: float, start: Cascade | None = None) -> Cascade:
         """The first cascade that meets the aim, or the last before more neurons stopped helping."""
         grower = self.grower(caution)
-        fewest, best = fewest_neurons(self.target, grower.aim), None
+        fewest, best = fewest_neurons(self.wanted, grower.aim), None
         for cascade in grower.grow(MAX_NEURONS, start):
             if cascade.error < grower.aim:
                 return cascade
@@ -77,8 +94,8 @@ class _Design:
 
     def attempts(self, neurons: int) -> Iterator[FitResult]:
         """Nets of one size, from new random starts. Those that miss have all weights freed."""
-        phases = free_fit.phases_for(self.target.standard, self.tol, neurons)
-        possible = neurons >= fewest_neurons(self.target, self.tol)
+        phases = free_fit.phases_for(self.wanted, self.tol, neurons)
+        possible = neurons >= fewest_neurons(self.wanted, self.tol)
         closest = np.inf
         for _ in range(free_fit.attempts_for(neurons, phases) if possible else 1):
             *_, cascade = self.grower(caution=1).grow(neurons)
@@ -90,7 +107,7 @@ class _Design:
                 # A free run costs as much as an attempt, so skip those that cannot win.
                 if error < max(self.tol, closest):
                     result = self.judged(retimed(net, self.target.period))
-                    closest = min(closest, result.error or np.inf)
+                    closest = min(closest, error) if result.cycle else closest
                     yield result
 
     def freed(
@@ -98,21 +115,23 @@ class _Design:
     ) -> tuple[ContinuousNet, float]:
         period = self.target.period
         states = fourier.resample(cascade.swing.T + cascade.mean, phases)
-        wanted = fourier.resample(self.target.standard, phases, cascade.shift / (2 * np.pi))
+        wanted = fourier.resample(self.wanted, phases, cascade.shift / (2 * np.pi))
         found = free_fit.fit_freely(
             Collocation.of(net, states, period),
             wanted,
             aim=0.9 * self.tol,
             record=lambda error: self.record(net.size, error),
         )
-        readout = found.readout.in_units_of(self.target)
+        matrix, offset = found.readout.matrix, found.readout.offset
+        readout = Readout(matrix / self.weights[:, None], offset / self.weights)
+        readout = readout.in_units_of(self.target)
         net = replace(found.orbit.to_net(period), readout=readout, channels=self.target.channels)
         return net, found.error
 
     def grower(self, caution: float) -> Grower:
         # The penalties compete with the squared error, so a tight tolerance must lighten them.
         strictness = caution * min(1.0, self.tol / DEFAULT_TOL) ** 2
-        return Grower(self.target, _MARGIN * self.tol, strictness, self.rng, self.record)
+        return Grower(self.wanted, _MARGIN * self.tol, strictness, self.rng, self.record)
 
     def record(self, neurons: int, error: float) -> None:
         self.steps.append((neurons, error))
@@ -126,4 +145,4 @@ class _Design:
     def judged(self, net: ContinuousNet) -> FitResult:
         self.progress("checking the free run", None)
         result = judge(net, self.target, "direct design", self.history())
-        return require_period(require_error(result, self.tol))
+        return require_period(require_accuracy(result, self.given))

@@ -22,7 +22,7 @@ _CANDIDATES = 256
 class Grower:
     """`aim` is the error to get under. `record` is told the size and error after every step."""
 
-    target: Target
+    wanted: Array  # the target's standardised channels, each scaled by how much its error counts
     aim: float
     strictness: float
     rng: np.random.Generator
@@ -37,7 +37,7 @@ class Grower:
             cascade = Cascade(self._goal(start.phases), start.shift, start.followers)
             cascade = self._tune(cascade, last=True)
         yield cascade
-        fewest = fewest_neurons(self.target, self.aim)
+        fewest = fewest_neurons(self.wanted, self.aim)
         while cascade.size < limit:
             cascade = self._add_follower(cascade)
             # Sizes that cannot be enough need only an occasional tuning.
@@ -47,7 +47,7 @@ class Grower:
                 yield _rescale_last(cascade, 1 / (cascade.swing[-1].std() + 1e-12), 0.0)
 
     def _pacemaker_alone(self) -> Cascade:
-        harmonics = fourier.bandwidth(self.target.standard, self.aim / 3)
+        harmonics = fourier.bandwidth(self.wanted, self.aim / 3)
         goal = self._goal(int(np.clip(16 * np.ceil(3 * harmonics / 16), _MIN_PHASES, _MAX_PHASES)))
         # The pacemaker looks the same after a quarter turn, so these shifts cover every case.
         shifts = (np.arange(8) + self.rng.random()) * np.pi / 16
@@ -55,10 +55,10 @@ class Grower:
 
     def _goal(self, phases: int) -> Goal:
         """The target's principal directions, less those too faint to matter."""
-        samples = fourier.resample(self.target.standard, phases)
+        samples = fourier.resample(self.wanted, phases)
         left, lengths, _ = np.linalg.svd(samples / np.sqrt(samples.shape[1]), full_matrices=False)
         kept = max(1, _directions_needed(lengths**2 / phases, self.aim / 5))
-        lost = max(0.0, 1 - np.sum(lengths[:kept] ** 2) / phases)
+        lost = max(0.0, np.mean(self.wanted**2) - np.sum(lengths[:kept] ** 2) / phases)
         return Goal(left[:, :kept] * lengths[:kept], lost, self.strictness)
 
     def _tune(self, cascade: Cascade, last: bool) -> Cascade:
@@ -106,10 +106,10 @@ class Grower:
         return _rescale_last(cascade, gains[best], means[best])
 
 
-def fewest_neurons(target: Target, error: float) -> int:
+def fewest_neurons(wanted: Array, error: float) -> int:
     """No smaller net can reach `error`: a linear readout of n neurons spans only n directions."""
-    lengths = np.linalg.svd(target.standard, compute_uv=False)
-    return _directions_needed(lengths**2 / target.standard.size, error)
+    lengths = np.linalg.svd(wanted, compute_uv=False)
+    return _directions_needed(lengths**2 / wanted.size, error)
 
 
 def to_net(cascade: Cascade, target: Target) -> ContinuousNet:

@@ -13,12 +13,15 @@ from oscdesign.analysis.robustness import kick_response, reach
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.targets.target import Target
+from oscdesign.training.accuracy import DEFAULT_TOL, Accuracy, allowances
+from oscdesign.values import Array
 from oscdesign.training.result import FitResult, History
 
 PERIOD_TOLERANCE = 1e-3
 EXCELLENT = 95.0  # P_ss, in the words of Hagner et al.
 # A fit that passes with less than this is kept only if no other attempt does better.
 GOOD_REACH = 0.97
+MOST_OVERSHOOT = 0.1  # of a channel's recorded range
 _FIRM = 0.7  # a multiplier under this counts for more than a lower error
 
 
@@ -49,6 +52,7 @@ def judge(
         float(error),
         reach(net, cycle),
         kick_response(net, cycle, target),
+        Accuracy.of(target, outputs),
     )
 
 
@@ -68,15 +72,45 @@ def require_error(result: FitResult, tol: float | None) -> FitResult:
     if tol is None or result.error is None:
         return result
     miss = f"its error is {100 * result.error:.3g}%, over the tolerance of {100 * tol:g}%"
-    return require(result, result.error <= tol, miss)
+    return require(result, result.error <= tol, miss + _culprits(result, tol))
+
+
+def require_accuracy(result: FitResult, tol: float | None) -> FitResult:
+    """Within `tol`. By default, as close as the data fix, and within the range that they have."""
+    if tol is not None or result.accuracy is None:
+        return require_error(result, tol)
+    accuracy, allowed = result.accuracy, allowances(result.target)
+    if allowed.max() == DEFAULT_TOL:
+        result = require_error(result, DEFAULT_TOL)
+    else:
+        miss = f"its errors are {accuracy.excess:.2f} times what the data allow"
+        result = require(result, accuracy.excess <= 1, miss + _culprits(result, allowed))
+    if result.target.recorded is None:
+        return result
+    shares = accuracy.overshoot_shares
+    miss = f"{accuracy.channels[shares.argmax()]!r} leaves its recorded range by {shares.max():.0%}"
+    return require(result, shares.max() <= MOST_OVERSHOOT, miss)
 
 
 def require_p_ss(result: FitResult, tol: float | None) -> FitResult:
-    """The paper's "excellent", or in its place a tolerance."""
-    if tol is not None or result.cycle is None:
+    """The paper's "excellent", or as close as the data fix, or in their place a tolerance."""
+    if tol is not None or result.accuracy is None:
         return require_error(result, tol)
-    miss = f"its P_ss is {result.p_ss:.1f}, under {EXCELLENT:g}"
-    return require(result, result.p_ss >= EXCELLENT, miss)
+    miss = f"its P_ss is {result.p_ss:.1f}, under {EXCELLENT:g}" + _culprits(result, DEFAULT_TOL)
+    halves = result.performance
+    reached = halves.from_origin >= halves.on_trajectory - (100 - EXCELLENT)
+    noisy = result.accuracy.excess <= 1 and allowances(result.target).max() > DEFAULT_TOL
+    return require(result, result.p_ss >= EXCELLENT or noisy and reached, miss)
+
+
+def _culprits(result: FitResult, allowed: Array | float) -> str:
+    """The channels that are furthest over their allowance, to end a miss with."""
+    assert result.accuracy is not None
+    errors, names = result.accuracy.errors, result.accuracy.channels
+    over = errors / allowed
+    worst = [c for c in np.argsort(-over)[:3] if over[c] > max(1, over.max() / 3)]
+    listed = ", ".join(f"{names[c]!r} at {errors[c]:.1%}" for c in worst)
+    return f" (worst: {listed})" if worst else ""
 
 
 def require_period(result: FitResult, tolerance: float = PERIOD_TOLERANCE) -> FitResult:

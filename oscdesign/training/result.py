@@ -13,6 +13,7 @@ from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.recordings.inspection import Inspection
 from oscdesign.targets.target import Target
+from oscdesign.training.accuracy import Accuracy
 from oscdesign.values import Array
 
 if TYPE_CHECKING:
@@ -79,6 +80,7 @@ class FitResult:
     error: float | None = None
     reach: float | None = None
     kick: float | None = None
+    accuracy: Accuracy | None = None
     forced: tuple[int, ...] = ()
     on_sinusoids: bool = False  # the neurons themselves trace the shape
     misses: tuple[str, ...] = ()  # each says what fell short
@@ -115,6 +117,16 @@ class FitResult:
         """Between the recording's cycles, on the scale of `error`."""
         return self.recording.scatter if self.recording else None
 
+    @property
+    def closing_gap(self) -> float | None:
+        """How far a single recorded cycle ended from its start, on the same scale."""
+        return self.recording.closing_gap if self.recording else None
+
+    @property
+    def dropped(self) -> dict[str, str]:
+        """The recording's columns that are not outputs, and why."""
+        return self.recording.dropped if self.recording else {}
+
     def figures(self) -> dict[str, Any]:
         """The measured figures, ready for JSON."""
         return {
@@ -124,7 +136,11 @@ class FitResult:
             "neurons": self.neurons,
             "period": self.period,
             "error": self.error,
+            **(self.accuracy.figures() if self.accuracy else {"peak_error": None, "overshoot": None}),
             "scatter": self.scatter,
+            "standard_error": self.recording and self.recording.standard_error,
+            "closing_gap": self.closing_gap,
+            "dropped": self.dropped,
             **p_ss_figures(self.performance),
             "floquet": self.floquet,
             "reach": self.reach,

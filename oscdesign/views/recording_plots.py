@@ -27,9 +27,9 @@ def recording_figure(found: Inspection) -> Figure:
 def plot_cycles(panels: Sequence[Axes], found: Inspection) -> Sequence[Axes]:
     """The recorded cycles under their mean, a channel to a panel."""
     cycle, even = found.cycle, np.linspace(0, 1, 513)
-    single, mean = cycle.scatter is None, found.target.at(even)
-    shown = ~(cycle.phase >= _MOST_CYCLES)
-    phase, rows = cycle.phase[shown], cycle.rows[:, shown]
+    single, mean = cycle.single, found.target.at(even)
+    shown = ~(cycle.phase >= np.nanmin(cycle.phase) + _MOST_CYCLES)
+    phase, rows = cycle.phase[shown], np.array([channel.rows[shown] for channel in cycle.channels])
     if single:
         style = {"marker": ".", "linestyle": "", "label": "rows"}
     else:

@@ -21,13 +21,15 @@ def summary(found: Inspection) -> str:
 
     names = [labelled(found, name) for name in found.channels]
     width = max(len("channel"), *map(len, names))
-    sizes, heading = (cycle.gaps, "gap") if cycle.scatter is None else (cycle.scatter, "scatter")
-    assert sizes is not None
-    lines.append(f"\n  {'channel':<{width}} {'lowest':>10} {'highest':>10} {heading:>9}")
-    for c, name in enumerate(names):
-        low, high = target.samples[:, c].min(), target.samples[:, c].max()
-        share = f"{abs(sizes[c]) / target.deviation[c]:.1%}" if target.moving[c] else "constant"
-        lines.append(f"  {name:<{width}} {low:>10.4g} {high:>10.4g} {share:>9}")
+    heading = "gap" if cycle.single else "scatter"
+    lines.append(f"\n  {'channel':<{width}} {'lowest':>10} {'highest':>10} {heading:>9} {'std error':>9}")
+    for c, (name, channel) in enumerate(zip(names, cycle.channels, strict=True)):
+        shares = f"{'constant':>9}"
+        if target.moving[c]:
+            sizes = np.abs([getattr(channel, heading), channel.standard_error]) / target.deviation[c]
+            shares = f"{sizes[0]:>9.1%} {sizes[1]:>9.1%}"
+        low, high = channel.samples.min(), channel.samples.max()
+        lines.append(f"  {name:<{width}} {low:>10.4g} {high:>10.4g} {shares}")
     return "\n".join([*lines, "", *remarks(found)]).rstrip()
 
 
@@ -49,10 +51,10 @@ def remarks(found: Inspection) -> list[str]:
         f"Dropped {listed(names)}: {reason if len(names) == 1 else 'each' + reason[2:]}."
         for reason, names in by_reason.items()
     ]
-    if found.cycle.gaps is not None and found.closing_gap:
-        widest = int(np.argmax(np.abs(found.cycle.gaps) * found.target.moving))
-        name = found.channels[widest]
-        size = f"{abs(found.cycle.gaps[widest]):.3g} {found.units.get(name, '')}".rstrip()
+    if found.closing_gap:
+        widest = max(found.cycle.channels, key=lambda channel: abs(channel.gap))
+        name = widest.name
+        size = f"{abs(widest.gap):.3g} {found.units.get(name, '')}".rstrip()
         lines.append(f"Closed the loop by spreading its gap evenly: at most {size}, in {name!r}.")
     if found.time_unit not in ("", "s") and found.target.period == found.period:
         lines.append(f"The period is in {found.time_unit}. To change that, fit with --period.")

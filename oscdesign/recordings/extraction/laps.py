@@ -6,78 +6,133 @@ from typing import Self
 
 import numpy as np
 
-from oscdesign.recordings.extraction.repeats import Repeat
-from oscdesign.recordings.extraction.stillness import motion
+from oscdesign.recordings.extraction import steadiness
+from oscdesign.recordings.extraction.alignment import rough_lead
+from oscdesign.recordings.extraction.series import TINY, centred_mean, flagged, runs, wander
 from oscdesign.recordings.extraction.tracking import principal, track
-from oscdesign.recordings.recording import Recording, centred_mean
+from oscdesign.recordings.recording import Recording, View
 from oscdesign.values import Array
 
 _SAMPLES = 2**16  # in all, unless that leaves a period with fewer than the least
 _PER_PERIOD = (12, 96)
+_PASSES = 3
+_ALIGNED = 2.5  # cycles; fewer are taken to be steady
 
 
 @dataclass(frozen=True, eq=False)
 class Laps:
-    """`values[c, k]` is at phase k / `lap`. It is NaN in gaps and rests."""
+    """About `lap` of the view's samples make a period. The other arrays go with those samples."""
 
-    time: Array
-    phase: Array  # at those times
-    used: Array  # which of them are neither a gap nor a rest
-    values: Array
+    view: View
+    weights: Array  # of the channels, in finding the phase
     lap: int
+    phase: Array
+    matched: Array  # where the rhythm has its usual shape
+    used: Array  # where it has its usual pace too
 
     @classmethod
-    def of(cls, recording: Recording, repeat: Repeat) -> Self:
-        rows, cycles = repeat.period / recording.step, recording.span / repeat.period
-        lap = 2 * int(np.clip(min(4 * rows, _SAMPLES / cycles), *_PER_PERIOD) / 2)
-        view = recording.view(repeat.period / lap)
-        y = principal(view.values, repeat.weights, lap)
-        moving = motion(y, lap) if len(view) > 2 * lap else np.ones(len(view), bool)
-        first, last = int(moving.argmax()), len(view) - int(moving[::-1].argmax())
-        view, moving = view.part(first, last), moving[first:last]
-        used = moving & (repeat.weights @ view.known > repeat.weights.sum() / 2)
-        phase = track(y[:, first:last], used, lap)
-        place = np.interp(np.arange(0, phase[-1], 1 / lap), phase, np.arange(len(view)))
-        before = np.minimum(place.astype(int), len(view) - 2)
-        values = view.values.take(before, axis=1)
-        values += (place - before) * (view.values.take(before + 1, axis=1) - values)
-        if not (known := view.known & used).all():
-            values[~known[:, np.rint(place).astype(int)]] = np.nan
-        return cls(view.time, phase, used, values, lap)
+    def of(cls, recording: Recording, period: float, weights: Array) -> Self | None:
+        """None if not even one cycle is steady."""
+        rate, cycles = period / recording.step, recording.span / period
+        lap = 2 * int(np.clip(min(4 * rate, _SAMPLES / cycles), *_PER_PERIOD) / 2)
+        view = recording.view(period / lap)
+        # A channel that is often lost would make every loss look like a change of gait.
+        coverage = view.known.mean(axis=1)
+        weights = weights * (coverage / (coverage[weights > 0].max() + TINY)) ** 8
+        if not weights.any():
+            return None
+        leading = weights > 0
+        raw, known = view.values[leading], view.known[leading]
+        y = (raw - wander(raw, lap)) * known
+        scale = np.sqrt(weights[leading] / weights.sum() / (np.mean(y**2, axis=1) + TINY))[:, None]
+        raw, y = raw * scale, y * scale
 
-    @property
+        phase = np.arange(len(view)) / lap
+        seen = weights[leading] @ known > weights.sum() / 2
+        active = np.ones(len(view), bool)
+        if cycles > _ALIGNED:
+            times, lead, matches = rough_lead(principal(y), lap)
+            active = np.interp(phase, times, matches) > 1 / 2
+            phase += np.interp(phase, times, lead)
+        used = active = steadiness.without_rests(raw, active, lap)
+        for _ in range(_PASSES):  # what is left out no longer bends the phase or the wander
+            if np.count_nonzero(used & seen) < lap:
+                return None
+            if not used.all():
+                y = (raw - wander(raw, lap, used)) * known
+            phase = track(principal(y), used & seen, lap, phase, rate)
+            before, (matched, used) = used, _steady(y, known, active, phase, lap)
+            if np.count_nonzero(before != used) < lap / 16 + len(view) / 100:
+                break
+        if np.count_nonzero(used & seen) < lap:
+            return None
+        # Phase 0 is where the motion starts, even if its first moments were left out.
+        first = int(used.argmax())
+        back = max(0, first - lap)
+        start = back + int(active[back:].argmax())
+        return cls(view, weights, lap, phase - phase[start], matched, used)
+
+    @cached_property
+    def spans(self) -> Array:
+        """The first and last time of each steady span."""
+        return self.view.time[runs(self.used) - [0, 1]]
+
+    @cached_property
     def period(self) -> float:
-        # The pace is not the usual one just before a pause, or just after.
-        steady = self.used if self.used.all() else centred_mean(~self.used, 2 * self.lap) == 0
-        steps = np.diff(self.phase)[(steady if steady.mean() > 0.3 else self.used)[1:]]
-        return float((self.time[1] - self.time[0]) / steps.mean())
+        return float(self.view.step / self._advances.mean())
+
+    @cached_property
+    def _advances(self) -> Array:
+        return np.diff(self.phase)[self.used[1:] & self.used[:-1]]
 
     @property
     def count(self) -> float:
-        return float(np.diff(self.phase)[self.used[1:]].sum())
+        return float(self._advances.sum())
 
-    @cached_property
-    def drift(self) -> Array:
-        """Each channel's mean gain in a period."""
-        return known_mean(self.changes(1))
+    @property
+    def spread(self) -> float | None:
+        """The standard deviation of the whole cycles' lengths, as a share of the period."""
+        turns = np.arange(np.ceil(self.phase[0]), self.phase[-1])
+        ends = np.interp(turns, self.phase, np.arange(len(self.phase)))
+        whole = np.diff(np.cumsum(~self.used)[ends.astype(int)]) == 0
+        lengths = np.diff(ends)[whole]
+        return float(lengths.std(ddof=1) / lengths.mean()) if len(lengths) > 1 else None
 
-    def changes(self, periods: int) -> Array:
-        return self.values[:, periods * self.lap :] - self.values[:, : -periods * self.lap]
+    def swings(self, laps: int = 1) -> Array:
+        """Every channel `by_phase`, less its wander over so many laps, and NaN unless matched."""
+        y = self.by_phase(self.view.values)
+        y -= wander(y, laps * self.lap, self.by_phase(self.matched))
+        return np.where(self.by_phase(self.view.known & self.matched), y, np.nan)
 
-    def stacked(self, values: Array) -> Array:
-        """Values like these, shaped (channels, laps, phases). NaN fills the last lap."""
-        filled = np.pad(values, [(0, 0), (0, -values.shape[1] % self.lap)], constant_values=np.nan)
-        return filled.reshape(len(values), -1, self.lap)
-
-
-def known_mean(values: Array, axis: int = -1) -> Array:
-    """The mean of those that are not NaN, or 0."""
-    if not np.isnan(sums := values.sum(axis=axis)).any():
-        return sums / max(values.shape[axis], 1)
-    missing = np.isnan(values)
-    counts = values.shape[axis] - np.count_nonzero(missing, axis=axis)
-    return np.where(missing, 0, values).sum(axis=axis) / np.maximum(counts, 1)
+    def by_phase(self, values: Array) -> Array:
+        """Series that go with the view, resampled so that `lap` samples are exactly a cycle."""
+        return _by_phase(values, self.phase, self.lap)
 
 
-def known_variance(values: Array) -> Array:
-    return known_mean((values - known_mean(values)[..., None]) ** 2)
+def _by_phase(values: Array, phase: Array, lap: int) -> Array:
+    place = np.interp(np.arange(phase[0], phase[-1], 1 / lap), phase, np.arange(len(phase)))
+    if values.dtype == bool:
+        return values.take(np.rint(place).astype(int), axis=-1)
+    before = np.minimum(place.astype(int), len(phase) - 2)
+    left = values.take(before, axis=-1)
+    return left + (place - before) * (values.take(before + 1, axis=-1) - left)
+
+
+def _steady(y: Array, known: Array, active: Array, phase: Array, lap: int) -> tuple[Array, Array]:
+    """Which `active` samples have the usual shape, and which the usual pace too."""
+    present, active = _by_phase(known & active, phase, lap), _by_phase(active, phase, lap)
+    seen = present.any(axis=0)
+    y = _by_phase(y, phase, lap)
+    y /= np.sqrt(np.sum(y[:, seen] ** 2) / max(1, seen.sum())) + TINY
+    matched = steadiness.usual_shape(np.where(present, y, np.nan), lap) & active
+    matched &= centred_mean(seen, lap) > 0  # only a brief gap does not end a span
+    time = _by_phase(np.arange(len(phase), dtype=float), phase, lap)
+    used = steadiness.usual_pace(time, matched, lap) if matched.any() else matched
+    place = np.minimum(np.rint((phase - phase[0]) * lap).astype(int), len(time) - 1)
+    return _whole_cycles(matched[place], lap), _whole_cycles(used[place], lap)
+
+
+def _whole_cycles(flags: Array, lap: int) -> Array:
+    """Less than a cycle in a row may be chance."""
+    spans = runs(flags)
+    return flagged(spans[np.diff(spans)[:, 0] >= lap], len(flags))

@@ -1,168 +1,209 @@
-"""The mean of several cycles."""
+"""The mean of several cycles, and how well they fix it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from oscdesign.recordings.extraction.laps import Laps, known_mean, known_variance
+from oscdesign.recordings.extraction.cleaning import at_rare_values, holds
+from oscdesign.recordings.extraction.cycle import Channel, Cycle
+from oscdesign.recordings.extraction.laps import Laps
 from oscdesign.recordings.extraction.regression import (
+    MOST_HARMONICS,
     Phases,
-    harmonics_above,
+    above_noise,
+    holes,
+    resolved,
     sampled,
     series_through,
 )
-from oscdesign.recordings.extraction.repeats import Repeat
-from oscdesign.recordings.findings import Cycle, Findings, listed
-from oscdesign.recordings.recording import Recording
+from oscdesign.recordings.extraction.repeats import SAME, Repeat
+from oscdesign.recordings.extraction.series import TINY, flagged, known_mean, wander
+from oscdesign.recordings.findings import Findings, listed
+from oscdesign.recordings.recording import LONG, Boxes, Recording, present, thinned
 from oscdesign.values import Array
 
-_DETAIL = 0.08  # of a channel's scatter; finer detail would only cost neurons
-_SHOWN = 40_000  # rows kept for pictures
-_COMPARED = 256  # laps that usual values are taken from
+_SHOWN, _SHOWN_PER_CYCLE = 40_000, 200  # rows kept for pictures
+_COMPARED = 128  # cycles that the noise is measured on
+_SLIP = 8  # times the median distance from the cycle, beyond the cycle's own size
+_PASSES = 3  # at most, of finding the wander and the cycle in turn
+_FINEST = 1e-4  # of a channel's swing; smaller harmonics are not worth keeping
+_OWN = 0.8  # a channel's likeness at another period, from which that is its own rhythm
 
 
-def mean_cycle(recording: Recording, repeat: Repeat, found: Findings) -> Cycle:
-    laps = Laps.of(recording, repeat)
-    _remark_on_rests(recording, laps, found)
-    steady = _steady(recording, laps, found)
-    laps = _without_odd_cycles(laps, repeat.weights * steady, found)
-    noise = _harmonic_noise(laps)[steady]
-
-    step = laps.time[1] - laps.time[0]
-    recording = recording.between(laps.time[0], laps.time[-1] + step).only(steady)
-    beyond = 2 * laps.phase[-1] - laps.phase[-2]
-    phase = np.interp(
-        recording.time, np.r_[laps.time, laps.time[-1] + step], np.r_[laps.phase, beyond]
-    )
-    used = slice(None) if laps.used.all() else np.interp(recording.time, laps.time, laps.used) > 0.5
-    phases = Phases(phase[used], laps.period / recording.step)
-    ramp = np.bincount(phases.bins, phase[used] - phase[used].mean(), phases.size)
-    size = max(128, 2 * phases.most + 2)
-    drift = laps.drift[steady]
-    fits = recording.for_each(
-        lambda c: _channel(phases, recording.values[c][used], drift[c] * ramp, noise[c])
-    )
-    samples = np.array([sampled(series, size) for series, _ in fits])
-    scatter = np.array([distance for _, distance in fits])
-    held = (np.ptp(samples, axis=1) == 0) & (scatter > 0)
-    if held.any():
-        names = [name for name, noisy in zip(recording.channels, held, strict=True) if noisy]
-        found.remarks.append(f"Held at their mean, as only noise moves them: {listed(names)}.")
-
-    # Every so many rows, so that a picture gets whole cycles of the start.
-    shown = slice(0, None, max(1, int(laps.period / recording.step / 200)))
-    marked = np.full(len(phase), np.nan)
-    marked[used] = phase[used]
-    return Cycle(
-        samples,
-        recording.channels,
-        laps.period,
-        laps.count,
-        marked[shown][:_SHOWN].copy(),
-        np.array([y[shown][:_SHOWN] for y in recording.values]),
-        scatter=scatter,
-        spread=_spread(laps),
-    )
+def mean_cycle(recording: Recording, laps: Laps, others: list[Repeat], found: Findings) -> Cycle:
+    """`others` are the other repeats that were found in it."""
+    _remark_on_spans(recording, laps, found)
+    rows = _Rows(recording, laps)
+    fits = recording.for_each(rows.channel)
+    size = max(128, 2 * max(len(fit.series) for fit in fits))
+    channels = []
+    for c, fit in enumerate(fits):
+        channel = replace(fit.channel, samples=sampled(fit.series, size))
+        for other in others[::-1]:
+            if other.likeness[c] > _OWN and channel.samples.std() < channel.scatter and _is_unrelated(other.period, laps.period, recording):
+                own = f"it has a rhythm of its own, of period {other.period:.3g}"
+                channel = replace(channel, samples=np.full(size, channel.level), otherwise=own)
+        channels.append(channel)
+    moving = [(ch, fit) for ch, fit in zip(channels, fits, strict=True) if len(fit.series) > 1]
+    if names := [ch.name for ch, fit in moving if fit.wander > ch.samples.std() / 2]:
+        found.remarks.append(f"Took out the drift or slow wander of {listed(names)}.")
+    if names := [ch.name for ch, fit in moving if fit.frozen > 0.05]:
+        found.remarks.append(f"Left out frozen values in {listed(names)}.")
+    phase = np.where(rows.used, rows.phase, np.nan)[rows.shown]
+    span = float(laps.spans[0, 0]), float(laps.spans[-1, 1])
+    return Cycle(tuple(channels), laps.period, phase, span, laps.count, laps.spread)
 
 
-def _channel(phases: Phases, y: Array, drift: Array, noise: Array) -> tuple[Array, float]:
-    """A channel's series, cut where it sinks into the noise, and the rows' RMS distance from it."""
-    if not np.fmax.reduce(y) > np.fmin.reduce(y):
-        return np.nan_to_num([np.fmax.reduce(y)]), 0.0
-    # Stretches spread over a long recording tell its scatter as well as all the rows would.
-    stretches = np.linspace(0, len(y) - 512, 128).astype(int)[:, None] + np.arange(512)
-    some = stretches.ravel() if len(y) > stretches.size else slice(None)
-    for _ in range(2):
-        sums, counts = phases.sums(y)
-        series = series_through(sums - drift, counts, phases.most)
-        residual = y[some] - phases.at_rows(series, some)
-        residual = residual[~np.isnan(residual)]
-        # A value far off the cycle is a slip of the sensor, even if it is within the range.
-        typical = np.median(np.abs(residual[:: 1 + len(residual) // 4096]))
-        limit = 8 * typical + np.linalg.norm(series[1:])
-        if np.abs(residual).max() < limit:
-            break
-        y = np.where(np.abs(y - phases.at_rows(series)) < limit, y, np.nan)
-    rows, power = counts.sum(), residual @ residual
-    freedom = len(residual) * max(1 - (2 * phases.most + 1) / rows, 1 / 4)
-    white = (power - residual[1:] @ residual[:-1]) / freedom
-    floor = np.full(phases.most, 4 * white / rows)
-    floor[: len(noise)] = np.maximum(floor[: len(noise)], noise[: phases.most])
-    scatter = np.sqrt(power / freedom)
-    tail = np.cumsum(np.abs(series[:0:-1]) ** 2)[::-1] / 2
-    needed = max(1, int(np.sum(tail > (_DETAIL * scatter) ** 2)))
-    kept = harmonics_above(series[: needed + 1], floor[:needed])
-    return series_through(sums - drift, counts, kept), float(scatter)
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    channel: Channel
+    series: Array
+    wander: float = 0.0  # RMS
+    frozen: float = 0.0  # the share of its rows
 
 
-def _harmonic_noise(laps: Laps) -> Array:
-    """The variance of each harmonic's estimate, from how each lap differs from the next."""
-    changes = (laps.changes(1) - laps.drift[:, None])[:, : _COMPARED * laps.lap]
-    pieces = -(-changes.shape[1] // laps.lap)
-    power = np.abs(np.fft.rfft(np.nan_to_num(changes), pieces * laps.lap)) ** 2
-    near = power[:, (pieces + 1) // 2 :][:, : pieces * (laps.lap // 2 - 1)]
-    bands = near.reshape(len(power), -1, pieces).mean(axis=2)
-    known = np.maximum(np.count_nonzero(~np.isnan(changes), axis=1), 1)[:, None]
-    return 2 * bands / known / (laps.count * laps.lap)
+class _Rows:
+    """The recording's rows with their phases, from which each channel's cycle is found."""
 
+    def __init__(self, recording: Recording, laps: Laps) -> None:
+        self.recording, self.laps, view = recording, laps, laps.view
+        times = np.r_[view.time, view.time[-1] + view.step]
+        phases = np.r_[laps.phase, 2 * laps.phase[-1] - laps.phase[-2]]
+        self.phase = np.interp(recording.time, times, phases)
+        spans = np.searchsorted(recording.time, laps.spans + np.array([-0.5, 1]) * view.step)
+        self.used = flagged(spans, len(self.phase))
+        self.phases = Phases(self.phase)
+        self.rate = laps.period / recording.step
+        count = max(2, int((self.phase[-1] - self.phase[0]) * laps.lap))
+        self.edges = self.phase[0] + np.arange(count + 1) / laps.lap
+        self.centres = self.edges[1:] - 0.5 / laps.lap
+        # Each row's place between two centres. The first and last few lie beyond them.
+        place = (self.phase - self.centres[0]) * laps.lap
+        self.left = np.clip(place.astype(int), 0, count - 2)
+        self.part = place - self.left
+        self.steady = np.interp(self.centres, laps.phase, laps.used) > 1 / 2
+        stride = max(1, int(self.rate / _SHOWN_PER_CYCLE))
+        self.shown = slice(spans[0, 0], spans[0, 0] + stride * _SHOWN, stride)
+        # The noise is measured on the start of what is used.
+        end = np.searchsorted(self.phase, self.phase[spans[0, 0]] + _COMPARED)
+        self.some = slice(spans[0, 0], end)
 
-def _steady(recording: Recording, laps: Laps, found: Findings) -> Array:
-    """Which channels do not drift. The others gain more in all than they swing in a cycle."""
-    start = laps.values[:, : _COMPARED * laps.lap]
-    level = start - laps.drift[:, None] * np.arange(start.shape[1]) / laps.lap
-    level -= known_mean(level)[:, None]
-    swing = np.ptp(known_mean(laps.stacked(level), axis=1), axis=1)
-    jitter = np.sqrt(known_mean(np.diff(level) ** 2))
-    gain = np.abs(laps.drift)
-    drifts = (gain * laps.count > swing + 2 * jitter) & (gain > 0.01 * swing)
-    for c in np.flatnonzero(drifts):
-        found.dropped[recording.channels[c]] = f"it drifts, by {laps.drift[c]:.3g} in each cycle"
-    if drifts.all():
-        raise found.no_rhythm("every channel drifts")
-    return ~drifts
+    @cached_property
+    def boxes(self) -> Boxes:
+        return Boxes(self.phase, self.edges)
 
+    def channel(self, c: int) -> _Fit:
+        y, name = self.recording.values[c], self.recording.channels[c]
+        inside = np.where(self.used, y, np.nan)
+        low, high = np.fmin.reduce(inside), np.fmax.reduce(inside)
+        if not high > low:
+            level = float(np.nanmedian(y) if np.isnan(low) else low)
+            return _Fit(Channel(name, y[:0], (level, level), level, y[self.shown]), np.r_[level])
+        level = float(np.median(thinned(present(self.phase, inside)[1])))
+        y = self._thawed(y)
+        series, harmonics = np.zeros(1), 1
+        for attempt in range(_PASSES):
+            rest = y - self.phases.at_rows(series) if attempt else y
+            baseline, whole = self._wander(rest)
+            under = baseline.take(self.left) + self.part * np.diff(baseline).take(self.left)
+            swing = np.where(self.used, y - under, np.nan)
+            sums, counts = self.phases.sums(swing)
+            # Many cycles can resolve more between them than the rows of one do.
+            each = counts.sum() / self.laps.count
+            harmonics = min(resolved(counts), int(max(1, (each - 1 / 2) / 2, min(self.rate, counts.sum() / 16))))
+            series = series_through(sums, counts, harmonics)
+            residual = swing - self.phases.at_rows(series)
+            typical = np.median(np.abs(thinned(present(self.phase, residual)[1])))
+            # A value far off the cycle is a slip of the sensor, even if it is within the range.
+            slips = np.abs(residual) > _SLIP * typical + np.linalg.norm(series[1:])
+            if slips.any():
+                y = np.where(slips, np.nan, y)
+            elif whole and len(y) > LONG:
+                break
 
-def _without_odd_cycles(laps: Laps, weights: Array, found: Findings) -> Laps:
-    """Leave out stumbles, starts and stops: laps much further from the rest than is usual."""
-    if laps.count < 4 or not weights.any():
-        return laps
-    if laps.count > _COMPARED:  # the clearest channels tell as much, in less time
-        weights = weights * (weights >= np.sort(weights)[-4:][0])
-    stack = laps.stacked(laps.values[weights > 0])
-    stack -= known_mean(stack[:, :: 1 + stack.shape[1] // _COMPARED], axis=1)[:, None]
-    some = laps.values[weights > 0, : _COMPARED * laps.lap]
-    variance = known_variance(some) + 1e-300
-    stack -= known_mean(stack)[..., None]  # a wandering baseline does no harm
-    distance = weights[weights > 0] / variance / weights.sum() @ known_mean(stack**2)
-    odd = distance > max(8 * np.median(distance[distance > 0], overwrite_input=True), 0.2**2)
-    if not odd.any():
-        return laps
-    when = np.interp(odd.argmax(), laps.phase, laps.time)
-    found.remarks.append(
-        f"Cycles unlike the rest were left out: {odd.sum():,}, the first at time {when:.4g}."
-    )
-    used = laps.used & ~odd[np.minimum(laps.phase.astype(int), len(odd) - 1)]
-    values = np.where(odd.repeat(laps.lap)[: laps.values.shape[1]], np.nan, laps.values)
-    return replace(laps, used=used, values=values)
-
-
-def _remark_on_rests(recording: Recording, laps: Laps, found: Findings) -> None:
-    step = laps.time[1] - laps.time[0]
-    if laps.time[0] > recording.time[0]:
-        found.remarks.append(f"Left out standing still until time {laps.time[0]:.4g}.")
-    if laps.time[-1] + 2 * step < recording.time[-1]:
-        found.remarks.append(f"Left out standing still from time {laps.time[-1]:.4g}.")
-    if paused := np.count_nonzero(~laps.used):
-        first = laps.time[np.argmin(laps.used)]
-        found.remarks.append(
-            f"Left out pauses and gaps, {paused * step / laps.period:.3g} periods in all, the "
-            f"first at time {first:.4g}."
+        noise, scatter = self._noise(residual, counts.sum(), harmonics)
+        noise = np.maximum(noise, (_FINEST * np.linalg.norm(series[1:])) ** 2)
+        # A few cycles say little of their noise, so a cycle that outweighs its scatter will do.
+        plain = np.sum(np.abs(series[1:]) ** 2) / 2 > 1.5 * scatter**2
+        series, error = above_noise(sums, counts, series, noise, plain)
+        series = _tapered(series)
+        baseline = baseline[self.steady]
+        series[0] += baseline.mean()
+        gain = (baseline[-1] - baseline[0]) / self.laps.count
+        drifts = abs(baseline[-1] - baseline[0]) > max(2 * baseline.std(), _SLIP * scatter)
+        channel = Channel(
+            name,
+            y[:0],
+            (float(low), float(high)),
+            level,
+            swing[self.shown] + baseline.mean(),
+            error,
+            scatter,
+            hole=holes(counts).max() - min(1 / self.rate, 1 / 4),
+            otherwise=f"it drifts, by {gain:.3g} in each cycle" if drifts else "",
         )
+        frozen = np.mean(np.isnan(y[self.some]) & ~np.isnan(inside[self.some]))
+        return _Fit(channel, series, float(baseline.std()), float(frozen))
+
+    def _thawed(self, y: Array) -> Array:
+        """Without values that hold where most cycles move on, as a lost marker's do."""
+        spans = holds(y)
+        spans = spans[np.diff(spans)[:, 0] > max(1, self.rate / 32)]
+        rare = at_rare_values(y, spans)
+        if not len(rare):
+            return y
+        held, phases = flagged(spans, len(y)), Phases(self.phase, 16)
+        sums, counts = phases.sums(np.where(self.used & ~np.isnan(y), held, np.nan))
+        return np.where(flagged(rare, len(y)) & (sums < counts / 2)[phases.bins], np.nan, y)
+
+    def _wander(self, y: Array) -> tuple[Array, bool]:
+        """At the centres, and whether it had no gaps to bridge."""
+        phase, y = present(self.phase, y)
+        boxes = self.boxes if phase is self.phase else Boxes(phase, self.edges)
+        means = boxes.means(y)
+        baseline = wander(means, self.laps.lap, self.steady)
+        return baseline, bool(boxes.known.all())
+
+    def _noise(self, residual: Array, rows: int, harmonics: int) -> tuple[Array, float]:
+        """The variance of each harmonic's estimate, and the rows' RMS distance from the cycle."""
+        phase, residual = present(self.phase[self.some], residual[self.some])
+        if len(phase) < 2:
+            return np.full(harmonics, np.inf), 0.0
+        freedom = max(1 - (2 * harmonics + 1) / rows, 1 / 4)
+        variance = np.mean(residual**2) / freedom
+        white = np.mean(np.diff(residual) ** 2) / 2 / freedom
+        # Errors that last a while weigh on the low harmonics, so each has a band of its own.
+        lap = 2 * harmonics + 2
+        cycles = int(np.ceil(phase[-1] - phase[0] + TINY))
+        places = np.minimum(((phase - phase[0]) * lap).astype(int), cycles * lap - 1)
+        power = np.abs(np.fft.rfft(np.bincount(places, residual, cycles * lap))) ** 2
+        bands = power[(cycles + 1) // 2 :][: harmonics * cycles].reshape(harmonics, cycles)
+        shared = max(1 - 1 / self.laps.count, 1 / 4)  # the mean has taken up one cycle's worth
+        coloured = known_mean(bands) / len(residual) / shared
+        return 4 * np.maximum(coloured, white) / rows, float(np.sqrt(variance))
 
 
-def _spread(laps: Laps) -> float | None:
-    """The standard deviation of the whole cycles' lengths, as a share of the period."""
-    ends = np.interp(np.arange(int(laps.phase[-1]) + 1), laps.phase, np.arange(len(laps.phase)))
-    whole = np.diff(np.cumsum(~laps.used)[ends.astype(int)]) == 0
-    lengths = np.diff(ends)[whole]
-    return float(lengths.std(ddof=1) / lengths.mean()) if len(lengths) > 1 else None
+def _tapered(series: Array) -> Array:
+    """A jump has harmonics past the last one kept. Fading the top half stops it from ringing."""
+    top = np.clip(2 * np.arange(len(series)) / MOST_HARMONICS - 1, 0, 1)
+    return series * np.cos(np.pi / 2 * top) ** 2
+
+
+def _is_unrelated(other: float, period: float, recording: Recording) -> bool:
+    return abs(other / period - 1) > SAME and other < recording.span / 2
+
+
+def _remark_on_spans(recording: Recording, laps: Laps, found: Findings) -> None:
+    spans = laps.spans
+    left_out = recording.span - np.diff(spans).sum()
+    if left_out < laps.period / 8:
+        return
+    longest = np.sort(spans[np.argsort(np.diff(spans)[:, 0])[-3:]], axis=0)
+    digits = max(0, 1 - int(np.floor(np.log10(laps.period))))
+    times = ", ".join(f"{first:.{digits}f} to {last:.{digits}f}" for first, last in longest)
+    more = f" and {len(spans) - len(longest):,} shorter spans" if len(spans) > len(longest) else ""
+    found.remarks.append(
+        f"Used the steady span from {times}{more}, which is {1 - left_out / recording.span:.0%} of "
+        "its time. The rest stands still, or differs in shape or speed. --between picks another."
+    )

@@ -1,184 +1,132 @@
-"""The fundamental period of a recording: not its half, and not its double."""
+"""The fundamental period of a recording: not its half, its double, a ripple or its wander."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.recordings.extraction.laps import Laps, known_mean, known_variance
-from oscdesign.recordings.extraction.repeats import Repeat, repeat_near, repeats
-from oscdesign.recordings.extraction.stillness import rough_motion
-from oscdesign.recordings.recording import Recording, View, running_mean
-from oscdesign.values import Array
+from oscdesign.recordings.extraction import evidence
+from oscdesign.recordings.extraction.laps import Laps
+from oscdesign.recordings.extraction.repeats import RIPPLE, SAME, Repeat, repeat_near, weights_for
+from oscdesign.recordings.extraction.series import TINY
+from oscdesign.recordings.recording import Recording
 
-_VIEW = 8192  # samples
-_CYCLES = 40  # that readings are compared on
+_CYCLES = 48  # that a candidate is tried on
+_TRIED, _WORTH = 4, 0.2  # candidates, and their least merit beside the first
 _MULTIPLES = (2, 3, 4, 5)
-# What a longer period adds, as an RMS share of the motion: under FAINT it is not worth having,
-# and from CLEAR on it is part of the rhythm.
-FAINT, CLEAR = 0.025, 0.06
+_HUM = 0.1  # of a slower rhythm's swing; a smaller repeat on top of it is only a ripple
+_WANDER = 3.5  # cycles; a slower repeat with fewer is only wander
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
-    """A period, and each channel's mismatch between cycles once their lengths are evened out."""
+class Rhythm:
+    """A candidate, and its laps on an excerpt of the recording."""
 
     repeat: Repeat
-    aligned: Array
-    cycles: float
-
-    @property
-    def mismatch(self) -> float:
-        return float(self.repeat.weights @ self.aligned / self.repeat.weights.sum())
+    laps: Laps
 
 
-def find_period(recording: Recording) -> Reading | None:
-    """The shortest period that no longer one betters, or None if nothing repeats."""
-    view, found = _clearest(recording)
-    if not found:
-        return None
-    # A shallow dip ahead of a deep one is a ripple within the cycle.
-    found = [r for r in found if 1 - r.mismatch > 0.3 * (1 - found[-1].mismatch)]
-    span = len(view) * view.step
-    found[1:] = [r for r in found[1:] if r.period < min(span / 1.4, 12 * found[0].period)][:4]
-    middle = view.start + span / 2
-    reach = min(span, _CYCLES * found[0].period) / 2
-    excerpt = recording.between(middle - reach - view.step, middle + reach)
-    readings = [reading for repeat in found for reading in _multiples(excerpt, repeat)]
-    best, *others = _merged(readings)
-    doubt = None
-    for other in others:
-        verdict = _is_better(best, other, excerpt.step)
-        if verdict:
-            best, doubt = other, None
-        elif verdict is None:
-            doubt = doubt or other
-    # Where lengths vary much, a few cycles match well only once they are evened out.
-    if not any(r.sure for r in found) and best.mismatch > min(0.2, 0.04 * (best.cycles - 1.8)):
-        return None
-    if doubt:
-        raise two_readings(best.repeat.period, doubt.repeat.period)
+def find_rhythm(recording: Recording, candidates: list[Repeat]) -> Rhythm | None:
+    """None if nothing repeats better than noise does."""
+    best = None
+    for repeat in candidates[:_TRIED]:
+        if repeat.merit < _WORTH * candidates[0].merit:
+            break
+        if best is None:
+            best = _confirmed(recording, repeat, candidates)
+        elif _are_rivals(recording, best, repeat):
+            rival = _confirmed(recording, repeat, candidates)
+            if rival and _are_rivals(recording, best, rival.repeat):
+                best = _winner(*sorted([best, rival], key=lambda rhythm: rhythm.laps.period))
     return best
 
 
-def given_period(recording: Recording, period: float) -> Repeat:
-    view = recording.view(max(period / 256, recording.step / 4, recording.span / 2**21))
-    first, last = rough_motion(view)
-    view = view.part(first, last) if (last - first) * view.step > 2 * period else view
-    return repeat_near(view.part(0, int(_CYCLES * period / view.step)), period)
+def given_rhythm(recording: Recording, period: float) -> Rhythm:
+    repeat = repeat_near(recording, period)
+    laps = _tried(recording, repeat.period, repeat)
+    if (
+        laps is None
+        or repeat.likeness.max() < RIPPLE
+        or abs(laps.period / period - 1) > 2 * SAME
+    ):
+        raise InputError(
+            f"nothing in it repeats every {period:g}: correct --data-period, or leave it out"
+        )
+    return Rhythm(repeat, laps)
 
 
-def two_readings(shorter: float, longer: float) -> InputError:
+def two_readings(shorter: float, longer: float, why: str) -> InputError:
     return InputError(
-        f"its period could be {shorter:.4g} or {longer:.4g}, as the shorter cycles nearly match "
-        "each other but not quite: choose with --data-period"
+        f"its period could be {shorter:.4g} or {longer:.4g}, as {why}: choose with --data-period"
     )
 
 
-def _clearest(recording: Recording) -> tuple[View, list[Repeat]]:
-    """The moving part and its repeats. A long recording is also tried at finer and finer scales."""
-    view = recording.view(max(recording.step / 8, recording.span / _VIEW))
-    scale = view.values.var(axis=1) + known_variance(
-        np.array([y[:: 1 + len(y) // _VIEW] for y in recording.values])
-    )
-    best: tuple[float, View, list[Repeat]] = (0, view, [])
-    while True:
-        found = repeats(moving := view.part(*rough_motion(view)), recording.step)
-        if len(moving) < len(view):
-            # What looked like a rest may be a slow part of the cycle, and needed for the overlap.
-            whole = repeats(view, recording.step)
-            if _merit(whole) > _merit(found) - 0.005:
-                found = whole
-            else:
-                view = moving
-        resolved = bool(found) and found[0].period > 24 * view.step
-        finest = view.step <= 1.01 * recording.step
-        if found and (resolved or finest):
-            shares = view.values.var(axis=1) / (scale + 1e-300)
-            strength = found[-1].weights @ shares * (1 if any(r.sure for r in found) else 0.1)
-            best = max(best, (strength, view, found), key=lambda b: b[0])
-        if finest or resolved and best[0] > 0.25 * len(scale):
-            return best[1:]
-        step = max(view.step / 32, recording.step / 2)
-        start = _liveliest(recording.between(view.start, view.time[-1]), _VIEW * step)
-        view = recording.between(start, start + _VIEW * step).view(step)
+def _tried(recording: Recording, period: float, repeat: Repeat) -> Laps | None:
+    length = _CYCLES * period
+    if recording.span > length:
+        start = np.clip(repeat.clearest - length / 2, *(recording.time[[0, -1]] - [0, length]))
+        recording = recording.between(start, start + length)
+    if len(recording.time) < 2 or recording.span < period:
+        return None
+    laps = Laps.of(recording, period, repeat.weights)
+    if laps is None:
+        return None
+    # With the cycles lined up, it is clearer which channels repeat.
+    weights = weights_for(np.minimum(evidence.likeness(laps), repeat.likeness ** (1 / 4)))
+    if np.abs(weights - repeat.weights).max() < 1 / 4:
+        return laps
+    return Laps.of(recording, laps.period, weights) or laps
 
 
-def _merit(found: list[Repeat]) -> float:
-    return max((repeat.sure + 1 - repeat.mismatch for repeat in found), default=0)
+def _confirmed(recording: Recording, repeat: Repeat, candidates: list[Repeat]) -> Rhythm | None:
+    """The candidate, or the multiple of it that is the true period, if it is a rhythm at all."""
+    laps = _tried(recording, repeat.period, repeat)
+    if laps is None:
+        return None
+    ratios = [other.period / laps.period for other in candidates[: 2 * _TRIED]]
+    doubt = None
+    for times in sorted({*_MULTIPLES, *(round(r) for r in ratios if 2 < r < _CYCLES / 2)}):
+        verdict = evidence.is_multiple(laps, times, recording.step)
+        near = [ratio for ratio in ratios if abs(ratio / times - 1) < SAME]
+        if near and not verdict:
+            # Following the pace can hide what tells the laps apart, so a steady one is tried too.
+            phase = (laps.view.time - laps.view.start) / laps.period * times / near[0]
+            steady = replace(laps, phase=phase)
+            verdict = evidence.is_multiple(steady, times, recording.step, singly=False) or verdict
+        if verdict:
+            return _confirmed(recording, repeat_near(recording, times * laps.period), candidates)
+        if verdict is None:
+            doubt = doubt or times
+    if not evidence.is_rhythm(laps):
+        return None
+    if doubt:
+        why = "the shorter cycles nearly match each other, but not in every channel or not quite"
+        raise two_readings(laps.period, doubt * laps.period, why)
+    return Rhythm(repeat, laps)
 
 
-def _liveliest(recording: Recording, duration: float) -> float:
-    """The start of a stretch that is as lively as the usual one in motion."""
-    rows = int(duration / recording.step)
-    starts = np.linspace(0, max(0, len(recording.time) - rows), 33).astype(int)
-    picks = np.random.default_rng(0).integers(min(rows, len(recording.time)), size=256)
-    y = np.array([channel[starts[:, None] + picks] for channel in recording.values])
-    variance = known_variance(y)
-    activity = np.sum(variance / (variance.mean(axis=1, keepdims=True) + 1e-300), axis=0)
-    lively = np.flatnonzero(activity >= activity.max() / 2)
-    return float(recording.time[starts[lively[np.argsort(activity[lively])[len(lively) // 2]]]])
+def _are_rivals(recording: Recording, best: Rhythm, other: Repeat) -> bool:
+    """Whether another repeat is in the same channels at the same time, and no harmonic."""
+    short, long = sorted([best.laps.period, other.period])
+    ours, theirs = best.repeat.weights, other.weights
+    shared = np.minimum(ours, theirs).sum() > np.maximum(ours, theirs).sum() / 3
+    first, last = best.laps.spans[0, 0], best.laps.spans[-1, 1]
+    excerpt = best.laps.view.time[-1] - best.laps.view.start < recording.span / 2
+    meanwhile = first < other.clearest < last or excerpt
+    slow_enough = long / short > max(_MULTIPLES) + 1 / 2
+    counts = other.period < recording.span / _WANDER or other.period < best.laps.period
+    return bool(shared and meanwhile and slow_enough and counts and other.likeness.max() > 1 / 2)
 
 
-def _multiples(recording: Recording, repeat: Repeat) -> list[Reading]:
-    """This period and its multiples, all measured along the phase that it gives."""
-    laps = Laps.of(recording, repeat)
-    level = laps.values - laps.drift[:, None] * (laps.count > 3) * (
-        np.arange(laps.values.shape[1]) / laps.lap
-    )
-    # Smoothing takes out most of the noise, which would hide a small difference in shape.
-    width = max(1, laps.lap // 16)
-    gaps = running_mean(np.isnan(level), width) > 0
-    level = np.where(gaps, np.nan, running_mean(np.nan_to_num(level), width))
-    variance = known_variance(level) + 1e-300
-    laps, readings = replace(laps, values=level), []
-    for times in (1, *_MULTIPLES):
-        if times == 1 or laps.count > 1.4 * times:
-            aligned = known_mean(laps.changes(times) ** 2) / (2 * variance)
-            mismatch = repeat.mismatch if times == 1 else np.nan
-            multiple = Repeat(times * laps.period, mismatch, repeat.weights)
-            readings.append(Reading(multiple, aligned, laps.count / times))
-    return readings
-
-
-def _merged(readings: list[Reading]) -> list[Reading]:
-    """One reading for each period, shortest first, with the best figures found for it."""
-    kept: list[Reading] = []
-    for reading in sorted(readings, key=lambda reading: reading.repeat.period):
-        if kept and reading.repeat.period < 1.1 * kept[-1].repeat.period:
-            mismatch = float(np.fmin(kept[-1].repeat.mismatch, reading.repeat.mismatch))
-            reading = min(kept.pop(), reading, key=lambda reading: reading.mismatch)
-            reading = replace(reading, repeat=replace(reading.repeat, mismatch=mismatch))
-        kept.append(reading)
-    return kept
-
-
-def _is_better(short: Reading, long: Reading, row_step: float) -> bool | None:
-    """Whether the longer period is the true one. None if that is too close to call."""
-    times = long.repeat.period / short.repeat.period
-    overlap, channels = (long.cycles - 1) * times, short.repeat.weights > 0  # in short cycles
-    # Cycles may differ in shape, which has several ways to vary; in timing, which has one; or in
-    # just one channel of many. The last number is how much likelier chance is to be the cause.
-    tests = [
-        (short.mismatch, long.mismatch, overlap + 3 * np.sqrt(overlap), 1.0),
-        (short.repeat.mismatch, long.repeat.mismatch, overlap, 30.0),
-    ]
-    if channels.sum() > 1:
-        pairs = zip(short.aligned[channels], long.aligned[channels], strict=True)
-        tests += [(a, b, 2 * overlap, 100.0 * channels.sum()) for a, b in pairs if a > 0.08]
-    # Straight lines between rows are wrong by about this much, in a way that can alternate.
-    coarse = 10 * (row_step / short.repeat.period) ** 2
-    verdict: bool | None = False
-    for before, after, freedom, odds in tests:
-        ratio = max(after, 1e-12) / max(before, 1e-12)
-        if not ratio < 0.5:
-            continue
-        share = np.sqrt((before - after) / 2) - coarse
-        # Chernoff's bound on a chi-squared variable being this small by chance.
-        chance = odds * max(1, times - 1) ** 3 * (ratio * np.exp(1 - ratio)) ** (freedom / 2)
-        large = share > 2.5 * CLEAR  # more than cycles usually differ
-        if share > CLEAR and chance < (0.05 if large else 0.002) and ratio < 0.4:
-            return True
-        if share > FAINT and chance < (0.1 if large else 0.002):
-            verdict = None
-    return verdict
+def _winner(fast: Rhythm, slow: Rhythm) -> Rhythm:
+    shared = np.minimum(fast.repeat.weights, slow.repeat.weights)
+    sizes = np.minimum(fast.repeat.swing / (slow.repeat.swing + TINY), 1)
+    size = shared @ sizes / (shared.sum() + TINY)
+    if fast.laps.matched.mean() < 1 / 2:  # only bursts, such as the ringing after an impact
+        return slow
+    if size > RIPPLE or slow.laps.count < _WANDER and size > _HUM / 3:
+        return fast
+    if size < _HUM:
+        return slow
+    why = "a small fast rhythm rides on a large slow one"
+    raise two_readings(fast.laps.period, slow.laps.period, why)

@@ -1,21 +1,28 @@
 """Fourier series through values at any phases."""
 
+from functools import cached_property
+
 import numpy as np
 
+from oscdesign.recordings.extraction.series import TINY
 from oscdesign.values import Array
 
-_BINS = 8192  # rounding phases to these costs 0.02% of the first harmonic
-_MOST_HARMONICS = 160
+BINS = 8192  # rounding phases to these costs 0.02% of the first harmonic
+MOST_HARMONICS = 160
+# Noise alone gives a harmonic a power of 1. Each must earn this much, and the first more.
+_EARNED, _ENTRY = 3, 4
 
 
 class Phases:
     """Rows sorted into fine bins of phase, so that a fit costs one pass over each channel."""
 
-    def __init__(self, phase: Array, rows_per_cycle: float, bins: int = _BINS) -> None:
-        self.size = bins
-        self.bins = np.rint(phase * bins).astype(np.intp) & (bins - 1)  # a power of two
-        self.counts = np.bincount(self.bins, minlength=bins)
-        self.most = int(np.clip(rows_per_cycle / 2 - 0.25, 1, _MOST_HARMONICS))
+    def __init__(self, phase: Array, size: int = BINS) -> None:
+        self.size = size  # a power of two
+        self.bins = np.rint(phase * size).astype(np.intp) & (size - 1)
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.bins, minlength=self.size)
 
     def sums(self, y: Array) -> tuple[Array, Array]:
         """Each bin's sum of the values that are not missing, and their number."""
@@ -25,16 +32,39 @@ class Phases:
         counts = self.counts - np.bincount(self.bins[missing], minlength=self.size)
         return np.bincount(self.bins, np.where(missing, 0, y), self.size), counts
 
-    def at_rows(self, series: Array, rows: Array | slice = slice(None)) -> Array:
-        return np.take(sampled(series, self.size), self.bins[rows], axis=-1)
+    def at_rows(self, series: Array) -> Array:
+        return np.take(sampled(series, self.size), self.bins, axis=-1)
+
+
+def holes(counts: Array) -> Array:
+    """The distances, in cycles, between successive phases that have a row."""
+    filled = np.flatnonzero(counts)
+    return np.diff(filled, append=filled[0] + len(counts)) / len(counts)
+
+
+def resolved(counts: Array) -> int:
+    """The harmonics that rows at these phases can tell apart."""
+    widths = holes(counts)
+    usual = np.quantile(widths, 2 / 3, weights=widths, method="inverted_cdf")
+    return int(np.clip(0.5 / usual - 0.25, 1, MOST_HARMONICS))
 
 
 def series_through(sums: Array, counts: Array, harmonics: int) -> Array:
     """The least-squares c[k] in Re Σ c[k] exp(2πi k phase), from the sums over bins of phase."""
+    widths = holes(counts)
+    if (wide := widths * harmonics > 1).any():
+        # The series would be free to swing anywhere in such a hole, so a spline bridges it first.
+        spline = sampled(_solved(sums, counts, harmonics, 1 / widths.max()), len(counts))
+        hole = np.cumsum(counts > 0) - 1
+        added = np.where(wide[hole] & (counts == 0), counts.mean(), 0)
+        sums, counts = sums + added * spline, counts + added
+    return _solved(sums, counts, harmonics, 6 * max(harmonics, 8))
+
+
+def _solved(sums: Array, counts: Array, harmonics: int, cutoff: float) -> Array:
+    """Curvature has a price, which halves the harmonic `cutoff`."""
     k = np.arange(-harmonics, harmonics + 1)
-    normal = np.fft.fft(counts)[k[:, None] - k]
-    # A slight price on curvature fills the phases that no row covers, as a spline would.
-    normal += np.diag(1e-3 * counts.sum() * (k / max(harmonics, 8)) ** 4)
+    normal = np.fft.fft(counts)[k[:, None] - k] + np.diag(counts.sum() * (k / cutoff) ** 4)
     series = np.linalg.solve(normal, np.fft.fft(sums)[..., k].T).T[..., harmonics:]
     series[..., 1:] *= 2
     return series
@@ -49,8 +79,14 @@ def sampled(series: Array, count: int) -> Array:
     return np.fft.irfft(spectrum, count)
 
 
-def harmonics_above(series: Array, noise: Array | float) -> int:
-    """How many harmonics stand out, where `noise` is the variance of each one's estimate."""
-    # Noise alone averages 1 here. Any harmonic at all must earn a little more.
-    worth = np.cumsum(np.minimum(np.abs(series[1:]) ** 2 / (noise + 1e-300), 1e6) - 3) - 4
-    return int(np.argmax(np.r_[0, worth]))
+def above_noise(sums: Array, counts: Array, series: Array, noise: Array, moves: bool = False) -> tuple[Array, float]:
+    """The series cut where it sinks into the noise, and the standard error that is left.
+
+    `noise` is the variance of the estimate of each harmonic, from the first. A channel that is
+    known to be one that `moves` keeps at least the first.
+    """
+    power = np.abs(series[1:]) ** 2
+    worth = np.cumsum(np.minimum(power / (noise + TINY), 1e6) - _EARNED) - _ENTRY
+    kept = int(np.argmax(np.r_[-np.inf if moves else 0, worth]))
+    lost = max(0.0, np.sum(power[kept:] - noise[kept:]))
+    return series_through(sums, counts, kept), float(np.sqrt((noise[:kept].sum() + lost) / 2))

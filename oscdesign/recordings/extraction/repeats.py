@@ -1,118 +1,145 @@
-"""The lags after which a view comes back to where it was."""
+"""The lags after which a recording comes back to where it was: the candidates for its period.
+
+Each octave of lags is searched in frames a few periods long. So wander, rests and a change of
+speed hide nothing, and a long recording costs no more than a short one.
+"""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from oscdesign.recordings.recording import View
+from oscdesign.recordings.extraction.series import TINY
+from oscdesign.recordings.recording import Recording
 from oscdesign.values import Array
 
-_LONGEST = 0.9  # lag, as a share of the view
+FEWEST_ROWS, FEWEST_CYCLES = 4, 1.4  # in a period, and in a recording
+_LAG = 16  # samples in an octave's shortest lag
+_FRAME, _FRAMES = 6 * _LAG, 48
+RIPPLE = 0.3  # of a channel's swing; a smaller repeat may be a ripple on something slower
+SAME = 0.08  # periods closer than this are one
 
 
 @dataclass(frozen=True, eq=False)
 class Repeat:
-    """`mismatch` is 0 for a perfect repeat, and 1 for no more likeness than chance gives."""
+    """The arrays have a value for each channel."""
 
     period: float
-    mismatch: float
-    weights: Array  # of each channel: 0 for one with no rhythm, up to 1
-    sure: bool = True  # chance is unlikely to give it
+    merit: float  # only orders the candidates
+    likeness: Array  # 1 for a perfect repeat, and 0 for no more than chance gives
+    swing: Array  # RMS, of the motion at this scale
+    clearest: float  # the time at which it shows best
+
+    @property
+    def weights(self) -> Array:
+        return weights_for(self.likeness)
 
 
-def mismatches(view: View) -> Array:
-    """Each channel's squared difference at each lag, over its mean at the shorter lags.
-
-    That is YIN's measure (de Cheveigné and Kawahara 2002). Unlike a correlation, it is not fooled
-    by offsets, slow wander or rests. A steady drift is taken out at each lag.
-    """
-    count = len(view)
-    y = view.values - view.values.mean(axis=1, keepdims=True)
-    lags = np.arange(int(_LONGEST * count))
-    size = 2 ** int(np.ceil(np.log2(count + len(lags))))
-    products = np.fft.irfft(np.abs(np.fft.rfft(y, size)) ** 2)[:, : len(lags)]
-    energy = np.pad(np.cumsum(y**2, axis=1), [(0, 0), (1, 0)])
-    both = energy[:, count : count - len(lags) : -1] + energy[:, -1:] - energy[:, : len(lags)]
-    floor = 1e-12 * energy[:, -1:] / count + 1e-300  # keeps rounding from passing for a match
-    difference = np.maximum((both - 2 * products) / (count - lags), 0) + floor
-    return difference * (lags + 1) / np.cumsum(difference, axis=1)
+def weights_for(likeness: Array) -> Array:
+    """How much each channel tells of the phase. Those far behind the best are left out."""
+    weights = (likeness + TINY) / (1.2 - likeness)
+    return np.where(weights > weights.max() / 4, weights / weights.max(), 0)
 
 
-def repeats(view: View, row_step: float) -> list[Repeat]:
-    """Shortest first, and each closer than the last."""
-    each = np.minimum(mismatches(view), 1)
-    lags = _dips(each.mean(axis=0), 3 * max(1, row_step / view.step))
-    if not len(lags):
-        return []
-    # Early dips rest on the most data, so they say which channels have a rhythm. Only a very
-    # close match counts later.
-    likeness = 1 - each[:, lags]
-    score = likeness.mean(axis=0) * np.sqrt(1 - lags / len(view))
-    telling = lags <= 4.5 * lags[np.argmax(score > 0.7 * score.max())]
-    best = np.where(telling | (likeness > 0.95) & (lags < 0.7 * len(view)), likeness, 0).max(axis=1)
-    weights = np.where(best > 0.4 * best.max(), best**2, 0)
-    mismatch = weights @ each / weights.sum()
-
-    y = view.values[weights > 0] - view.values[weights > 0].mean(axis=1, keepdims=True)
-    y *= np.sqrt(weights[weights > 0] / np.sum(y**2, axis=1))[:, None]
-    memory = max(_memory(y), row_step / view.step)
-    found: list[Repeat] = []
-    for lag in _dips(mismatch, lags[0] / 2):
-        closer = mismatch[lag] < (0.8 * found[-1].mismatch - 1e-4 if found else 0.85)
-        if closer and (surprise := _surprise(y, lag, memory, mismatch[lag])) > 1.2:
-            sure = surprise > 4 + 0.3 * np.log(len(weights) / len(y))
-            before, at, after = mismatch[lag - 1 : lag + 2]
-            part = (before - after) / (2 * (before - 2 * at + after))
-            found.append(Repeat((lag + part) * view.step, float(at), weights, sure))
-    return found
+def repeats(recording: Recording) -> list[Repeat]:
+    """The likeliest first."""
+    shortest = FEWEST_ROWS * recording.step
+    octaves = int(np.ceil(np.log2(recording.span / FEWEST_CYCLES / shortest)))
+    steps = shortest / _LAG * 2.0 ** np.arange(octaves)
+    found = [repeat for octave in _octaves(recording, steps) for repeat in octave.peaks()]
+    kept: list[Repeat] = []
+    for repeat in sorted(found, key=lambda repeat: -repeat.merit):
+        if all(abs(repeat.period / other.period - 1) > SAME for other in kept):
+            kept.append(repeat)
+    return kept
 
 
-def repeat_near(view: View, period: float) -> Repeat:
-    """The closest repeat within 5% of a period that the user gave."""
-    each = np.minimum(mismatches(view), 1)
-    middle = min(round(period / view.step), each.shape[1] - 1)
-    lags = np.arange(round(0.95 * middle), min(round(1.05 * middle) + 1, each.shape[1]))
-    lag = lags[each[:, lags].mean(axis=0).argmin()]
-    likeness = 1 - each[:, lag]
-    weights = np.where(likeness >= 0.4 * likeness.max(), likeness**2 + 1e-12, 0)
-    found = lag * view.step if lags[0] < lag < lags[-1] else period
-    return Repeat(found, float(weights @ each[:, lag] / weights.sum()), weights)
+def repeat_near(recording: Recording, period: float) -> Repeat:
+    """The closest repeat to a period that the user gave."""
+    lag = 3 * _LAG // 2
+    [octave] = _octaves(recording, np.array([period / lag]))
+    near = [repeat for repeat in octave.peaks() if abs(repeat.period / period - 1) < SAME]
+    return near[0] if near else octave.at(min(lag, len(octave.score) - 1), period)
 
 
-def _memory(y: Array) -> int:
-    """The samples that it takes to forget a value: a quarter period, for a sine."""
-    size = 2 << y.shape[1].bit_length()
-    products = np.fft.irfft(np.sum(np.abs(np.fft.rfft(y, size)) ** 2, axis=0))
-    return int(np.argmax(products < 0.25 * products[0]) * 1.2)
+class _Octave:
+    """Frames shaped (channels, frames, samples), compared with themselves at every lag."""
+
+    def __init__(self, frames: Array, times: Array, step: float, size: Array, span: float) -> None:
+        self.times, self.step, self.span = times, step, span
+        count = frames.shape[-1]
+        frames = frames - frames.mean(axis=-1, keepdims=True)
+        lags = np.arange(min(2 * _LAG + 2, int(count / FEWEST_CYCLES) + 3, count - 2))
+        # A polynomial of one degree for each period takes up wander, but not the rhythm.
+        degree = max(0, 2 * count // (3 * _LAG) - 1)
+        floor = 1e-12 * size[:, None] ** 2 + TINY  # keeps rounding from passing for a match
+        differences = np.zeros((len(lags), *frames.shape[:2]))
+        for lag in lags[1:]:
+            change = frames[..., lag:] - frames[..., :-lag]
+            trend = change @ _polynomials(count - lag, degree)
+            rest = np.einsum("cfk,cfk->cf", change, change) - np.einsum("cfk,cfk->cf", trend, trend)
+            differences[lag] = np.maximum(rest / (count - lag - degree - 1), 0) + floor
+        # YIN's measure (de Cheveigné and Kawahara 2002): against the mean at shorter lags.
+        usual = np.cumsum(differences, axis=0) / np.maximum(lags, 1)[:, None, None]
+        usual[0] = floor
+        self.mismatch = differences / usual
+        self.likeness = np.maximum(1 - self.mismatch, 0)
+        self.likeness[0] = 0
+        self.swing = np.sqrt(usual / 2)
+        # A multiple of a period repeats too, so a lag counts for what no shorter one explains.
+        shorter = np.maximum.accumulate(self.likeness)[2 * lags // 3]
+        own = np.maximum(self.likeness - shorter, 0) * self.likeness
+        self.score = own * np.sqrt(np.minimum(self.swing / (RIPPLE * size[:, None] + TINY), 1))
+
+    def peaks(self) -> list[Repeat]:
+        curve = self.score.sum(axis=(1, 2))
+        lags = range(_LAG - 1, len(curve) - 1)
+        return [self.at(lag) for lag in lags if curve[lag - 1] < curve[lag] >= curve[lag + 1]]
+
+    def at(self, lag: int, period: float | None = None) -> Repeat:
+        """Without a `period`, it is found between the lags."""
+        by_frame = self.score[lag].sum(axis=0)
+        frames = (by_frame + TINY) / np.sum(by_frame + TINY)
+        if period is None:
+            before, at, after = np.sum(self.mismatch[lag - 1 : lag + 2] * self.score[lag], (1, 2))
+            bend = max(before - 2 * at + after, TINY)
+            period = self.step * (lag + np.clip((before - after) / (2 * bend), -1, 1))
+        return Repeat(
+            float(period),
+            float(by_frame.mean() * (1 - period / self.span)),
+            self.likeness[lag] @ frames + TINY,
+            self.swing[lag] @ frames,
+            float(np.quantile(self.times, 0.5, weights=frames, method="inverted_cdf")),
+        )
 
 
-def _surprise(y: Array, lag: int, memory: float, mismatch: float) -> float:
-    """Fisher's z for the likeness across a lag, in the standard errors that noise would have."""
-    early, late = (part - part.mean(axis=1, keepdims=True) for part in (y[:, :-lag], y[:, lag:]))
-    # Two quiet stretches are close without being alike.
-    apart = np.sum((early - late) ** 2) / (np.sum(early**2) + np.sum(late**2) + 1e-300)
-    covariance = y @ y.T
-    channels = np.sqrt(len(y) * np.trace(covariance) ** 2 / np.sum(covariance**2))
-    independent = channels * early.shape[1] / min(memory, lag / 4)
-    # Among many lags some match by luck, and the more so the longer the lag.
-    tries = 1 + 0.12 * np.log(max(1, lag / memory / 4))
-    closeness = np.arctanh(1 - np.clip(max(apart, mismatch), 1e-6, 1))
-    return float(closeness * np.sqrt(independent + 2) / tries)
+def _octaves(recording: Recording, steps: Array) -> list[_Octave]:
+    """One pass over the rows gives every octave its frames, and each channel its size."""
+    start, span = recording.time[0], recording.span
+    grids = [start + np.linspace(0, span, _FRAME * _FRAMES)[None]]
+    for step in steps:
+        count = min(_FRAME, int(span / step))
+        slack = span - count * step
+        frames = min(_FRAMES, 1 + int(2 * slack / (count * step) + 0.9))
+        grids.append(start + np.linspace(0, slack, frames)[:, None] + step * np.arange(count + 1))
+    edges = np.concatenate([grid.ravel() for grid in grids])
+    with np.errstate(divide="ignore", invalid="ignore"):  # from one frame to the next is no box
+        means, _ = recording.means(np.r_[edges, start])
+    parts = np.split(means, np.cumsum([grid.size for grid in grids])[:-1], axis=1)
+    whole, *frames_of = (
+        part.reshape(-1, *grid.shape)[..., :-1] for part, grid in zip(parts, grids, strict=True)
+    )
+    line = _polynomials(whole.shape[-1], 1)
+    size = np.std(whole - whole @ line @ line.T, axis=(1, 2))
+    # Slow octaves see less of a fast rhythm, and a straight ramp has no size at all.
+    size = np.maximum(size, frames_of[0].std(axis=-1).mean(axis=-1)) if frames_of else size
+    return [
+        _Octave(frames, grid.mean(axis=1), step, size, span)
+        for frames, grid, step in zip(frames_of, grids[1:], steps, strict=True)
+    ]
 
 
-def _dips(curve: Array, shortest: float) -> Array:
-    """The lowest point of each valley. Ripples of noise on its floor make no new one."""
-    inner = curve[1:-1]
-    lags = 1 + np.flatnonzero((inner < curve[:-2]) & (inner <= curve[2:]) & (inner < 0.98))
-    lags = lags[lags >= shortest]
-    # Only a point lower than all before it, or nearly, can matter.
-    lags = lags[1 - curve[lags] > 0.5 * np.maximum.accumulate(1 - curve[lags])][:2000]
-    kept: list[int] = []
-    for lag in lags.tolist():
-        if kept:
-            higher = max(curve[kept[-1]], curve[lag])
-            if curve[kept[-1] : lag].max() < higher + 0.3 * (1 - higher):
-                kept[-1] = lag if curve[lag] < curve[kept[-1]] else kept[-1]
-                continue
-        kept.append(lag)
-    return np.array(kept, int)
+@cache
+def _polynomials(count: int, degree: int) -> Array:
+    """Orthonormal columns."""
+    return np.linalg.qr(np.vander(np.linspace(-1, 1, count), degree + 1))[0]

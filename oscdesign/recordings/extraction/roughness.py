@@ -6,6 +6,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from oscdesign.values import Array
 
 _MOST = 4096  # stretches that an estimate of noise looks at
+_FEWEST = 32  # rows; in fewer, noise cannot be told from shape
+_QUIET = 0.004  # noise, in standard deviations, that a fit to 1% can live with
+_MEDIAN_OF_NORMAL = 0.6745  # of its absolute value
 
 
 def wiggles(time: Array, y: Array, stride: int = 1) -> Array:
@@ -18,6 +21,15 @@ def wiggles(time: Array, y: Array, stride: int = 1) -> Array:
     return np.sum(weights * (values - values[:, :1]), axis=1) / np.linalg.norm(weights, axis=1)
 
 
-def white_noise(time: Array, y: Array) -> float:
-    """Its standard deviation. The median lets sharp features pass."""
-    return float(np.median(np.abs(wiggles(time, y, 1 + len(y) // _MOST))) / 0.6745)
+def noise_level(time: Array, y: Array) -> float:
+    """Its standard deviation, or 0 if it is slight.
+
+    Coarse rows look like noise in their wiggles, and sharp corners do in their spectrum.
+    """
+    if len(y) < _FEWEST:
+        return 0.0
+    rough = np.median(np.abs(wiggles(time, y, 1 + len(y) // _MOST))) / _MEDIAN_OF_NORMAL
+    start = y[: 16 * _MOST] - y.mean()
+    power = np.abs(np.fft.rfft(start)) ** 2 / len(start)
+    level = min(rough, 1.3 * np.sqrt(np.median(power[-len(power) // 3 :]) / np.log(2)))
+    return float(level) if level > _QUIET * y.std() else 0.0
