@@ -11,13 +11,13 @@ from oscdesign.models.discrete import DiscreteNet, Layer
 from oscdesign.models.net import Net
 from oscdesign.models.readout import Readout
 from oscdesign.models.squash import Squash
-from oscdesign.targets.target import Target
+from oscdesign.targets.target import FROM_RECORDING, Target
 
 FORMAT, VERSION = "oscdesign", 1
 _HEAD = ("format", "version", "family")
 _SHARED = ("channels", "x0", "period")
 # These stand beside "target", where earlier releases keep them as notes.
-_OF_TARGET = {"target_standard_error": "standard_error", "target_recorded": "recorded"}
+_OF_TARGET = {f"target_{name}": name for name in FROM_RECORDING}
 # Each family's own keys: those it needs, and those it may have.
 _FAMILIES = {
     "continuous": (("W", "tau"), ("bias", "squash")),

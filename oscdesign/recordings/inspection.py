@@ -18,7 +18,7 @@ from oscdesign.recordings.findings import Findings
 from oscdesign.recordings.readers.channels import Columns
 from oscdesign.recordings.readers.read import read
 from oscdesign.recordings.recording import Recording
-from oscdesign.targets.target import MIN_SAMPLES, Target
+from oscdesign.targets.target import FROM_RECORDING, MIN_SAMPLES, Target
 from oscdesign.values import numbers, positive
 
 if TYPE_CHECKING:
@@ -151,9 +151,11 @@ def inspect(
         )
         recording = chosen.recording if between is None else _between(chosen.recording, between)
         cycle = extract(recording, data_period or chosen.clock.period, columns is not None, found)
-        errors = np.array([channel.standard_error for channel in cycle.channels])
-        recorded = np.transpose([channel.recorded for channel in cycle.channels])
-        target = Target(cycle.samples, period or cycle.period, cycle.names, errors, recorded)
+        known = {
+            name: np.transpose([getattr(channel, name) for channel in cycle.channels])
+            for name in FROM_RECORDING
+        }
+        target = Target(cycle.samples, period or cycle.period, cycle.names, **known)
     units = {name: chosen.units[name] for name in cycle.names if chosen.units[name]}
     rows, unit = len(recording.time), chosen.clock.unit
     return Inspection(

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from oscdesign import fourier
 from oscdesign.errors import InputError
-from oscdesign.targets.target import Target
+from oscdesign.targets.target import FROM_RECORDING, Target
 from oscdesign.values import Array, between, numbered, numbers, whole
 
 _ROWS, _MOST_LEGS = 256, 100
@@ -60,11 +60,12 @@ class Gait:
         moved = [fourier.resample(leg.samples, rows, -offset) for offset in self.offsets]
         samples = np.hstack([np.where(leg.moving, each, leg.mean) for each in moved])
         names = tuple(self.for_each_leg(dict.fromkeys(leg.channels, "")))
-        error, recorded = (
-            None if values is None else np.tile(values, len(self.legs))
-            for values in (leg.standard_error, leg.recorded)
-        )
-        return Target(samples, period or leg.period, names, error, recorded)
+        known = {
+            name: np.tile(values, len(self.legs))
+            for name in FROM_RECORDING
+            if (values := getattr(leg, name)) is not None
+        }
+        return Target(samples, period or leg.period, names, **known)
 
     def for_each_leg(self, by_channel: Mapping[str, str]) -> dict[str, str]:
         """The same values, under each leg's name for the channel."""

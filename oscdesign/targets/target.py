@@ -11,6 +11,7 @@ from oscdesign.errors import InputError
 from oscdesign.values import Array, names, numbers, positive
 
 MIN_SAMPLES = 4
+FROM_RECORDING = ("recorded", "standard_error", "smoothed_error")
 # Linear interpolation in a table this fine is exact to 1e-7 on the first harmonic.
 _TABLE_ROWS = 8192
 
@@ -19,15 +20,17 @@ _TABLE_ROWS = 8192
 class Target:
     """`samples[k]` holds the channels at phase k / len(samples). The end is not repeated.
 
-    A cycle from a recording also has each channel's `standard_error`, and the lowest and highest
-    values `recorded`, as two rows.
+    A cycle from a recording also has, for each channel, the lowest and highest values `recorded`
+    (as two rows), its `standard_error`, and the `smoothed_error` that is left of that once the
+    noise is filtered out.
     """
 
     samples: Array
     period: float
     channels: tuple[str, ...]
-    standard_error: Array | None = None
     recorded: Array | None = None
+    standard_error: Array | None = None
+    smoothed_error: Array | None = None
 
     def __post_init__(self) -> None:
         samples = numbers("the target", self.samples, (None, None))
@@ -35,7 +38,8 @@ class Target:
         object.__setattr__(self, "period", positive("the period", self.period))
         object.__setattr__(self, "channels", names("the target", self.channels, samples.shape[1]))
         count = samples.shape[1]
-        for name, shape in (("standard_error", (count,)), ("recorded", (2, count))):
+        for name in FROM_RECORDING:
+            shape = (2, count) if name == "recorded" else (count,)
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, numbers(f"the target's {name}", value, shape))
         if len(samples) < MIN_SAMPLES:

@@ -13,15 +13,20 @@ from oscdesign.values import Array
 DEFAULT_TOL = 0.01
 
 
-def allowances(target: Target) -> Array:
+def allowances(target: Target, smoothed: bool = False) -> Array:
     """The error that each moving channel is allowed by default, in its standard deviations.
 
     A net that followed a mean cycle more closely than its standard error would only learn noise.
     """
-    if target.standard_error is None:
+    error = target.smoothed_error if smoothed else target.standard_error
+    if error is None:
         return np.full(target.moving.sum(), DEFAULT_TOL)
-    unknown = target.standard_error[target.moving] / target.deviation[target.moving]
-    return np.maximum(unknown, DEFAULT_TOL)
+    return np.maximum(error[target.moving] / target.deviation[target.moving], DEFAULT_TOL)
+
+
+def is_noisy(target: Target) -> bool:
+    """Whether any channel is allowed more than the default tolerance."""
+    return bool(allowances(target).max() > DEFAULT_TOL)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from functools import cached_property
 
 import numpy as np
 
@@ -12,11 +11,11 @@ from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.readout import Readout
 from oscdesign.targets.target import Target
 from oscdesign.training import free_fit
-from oscdesign.training.accuracy import DEFAULT_TOL, allowances
+from oscdesign.training.accuracy import DEFAULT_TOL, allowances, is_noisy
 from oscdesign.training.cascade import Cascade
 from oscdesign.training.collocation import Collocation
 from oscdesign.training.growth import Grower, fewest_neurons, to_net
-from oscdesign.training.judge import best_of, judge, require_accuracy, require_period, retimed
+from oscdesign.training.judge import MOST_OVERSHOOT, best_of, judge, require_accuracy, require_period, retimed
 from oscdesign.training.result import FitResult, History
 from oscdesign.values import Array, Progress
 
@@ -24,14 +23,24 @@ MAX_NEURONS = 64
 # Training aims a little under the tolerance, so that any way of measuring finds it met.
 _MARGIN = 0.95
 _GOOD_KICK = 0.26
-_PATIENCE = 8  # followers that may be added without a tenth off the error
+# Followers that may be added without a tenth off the error. Ringing needs a long chain of them.
+_PATIENCE, _LAST_PATIENCE = 8, 24
+_RETRIES = 3  # with more weight on the channels that overshoot
 
 
 def design(
     target: Target, tol: float | None, neurons: int | None, seed: int, progress: Progress
 ) -> FitResult:
-    job = _Design(target, tol, np.random.default_rng(seed), progress)
-    result = job.smallest() if neurons is None else best_of(job.attempts(neurons))
+    # By default it aims as closely as is of any use, and then settles for what the data fix.
+    tries = [(np.full(target.moving.sum(), tol) if tol else allowances(target, True), _PATIENCE)]
+    if tol is None and is_noisy(target):
+        tries.append((allowances(target), _LAST_PATIENCE))
+    for aims, patience in tries:
+        weights = (tol or DEFAULT_TOL) / aims
+        job = _Design(target, tol, weights, patience, np.random.default_rng(seed), progress)
+        result = job.smallest() if neurons is None else best_of(job.attempts(neurons))
+        if result.passed:
+            break
     fewest = fewest_neurons(job.wanted, job.tol)
     if fewest > (neurons or MAX_NEURONS):
         advice = f"These channels need at least {fewest} neurons at this tolerance. "
@@ -47,6 +56,8 @@ def design(
 class _Design:
     target: Target
     given: float | None  # the tolerance, if the user chose one
+    weights: Array  # how much each moving channel's error counts
+    patience: int
     rng: np.random.Generator
     progress: Progress
     steps: list[tuple[int, float]] = field(default_factory=list)
@@ -55,13 +66,7 @@ class _Design:
     def tol(self) -> float:
         return self.given or DEFAULT_TOL
 
-    @cached_property
-    def weights(self) -> Array:
-        """By default, a channel's error counts for less where its data fix it less well."""
-        weights = DEFAULT_TOL / allowances(self.target)
-        return np.ones_like(weights) if self.given else weights
-
-    @cached_property
+    @property
     def wanted(self) -> Array:
         return self.target.standard * self.weights
 
@@ -69,6 +74,15 @@ class _Design:
         """Grow until the tolerance is met. If a kick throws that net far, price noise higher."""
         cascade = self.grown(caution=1)
         best = self.judged(to_net(cascade, self.target))
+        for _ in range(_RETRIES if self.given is None and self.target.recorded is not None else 0):
+            if best.accuracy is None or cascade.error > self.tol:
+                break
+            over = best.accuracy.overshoot_shares > MOST_OVERSHOOT / 2
+            if not over.any():
+                break
+            self.weights = np.where(over, 3 * self.weights, self.weights)
+            cascade = self.grown(caution=1)
+            best = min(self.judged(to_net(cascade, self.target)), best, key=lambda r: not r.passed)
         for caution in (4, 16):
             if not best.passed or (best.kick or 0) <= _GOOD_KICK:
                 break
@@ -88,7 +102,7 @@ class _Design:
                 return cascade
             if best is None or cascade.error < 0.9 * best.error:
                 best = cascade
-            elif cascade.size >= max(best.size, fewest) + _PATIENCE:
+            elif cascade.size >= max(best.size, fewest) + self.patience:
                 return best if cascade.error > 1.5 * grower.aim else cascade
         return cascade
 

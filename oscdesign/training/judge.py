@@ -13,7 +13,7 @@ from oscdesign.analysis.robustness import kick_response, reach
 from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.targets.target import Target
-from oscdesign.training.accuracy import DEFAULT_TOL, Accuracy, allowances
+from oscdesign.training.accuracy import DEFAULT_TOL, Accuracy, allowances, is_noisy
 from oscdesign.values import Array
 from oscdesign.training.result import FitResult, History
 
@@ -80,7 +80,7 @@ def require_accuracy(result: FitResult, tol: float | None) -> FitResult:
     if tol is not None or result.accuracy is None:
         return require_error(result, tol)
     accuracy, allowed = result.accuracy, allowances(result.target)
-    if allowed.max() == DEFAULT_TOL:
+    if not is_noisy(result.target):
         result = require_error(result, DEFAULT_TOL)
     else:
         miss = f"its errors are {accuracy.excess:.2f} times what the data allow"
@@ -99,7 +99,7 @@ def require_p_ss(result: FitResult, tol: float | None) -> FitResult:
     miss = f"its P_ss is {result.p_ss:.1f}, under {EXCELLENT:g}" + _culprits(result, DEFAULT_TOL)
     halves = result.performance
     reached = halves.from_origin >= halves.on_trajectory - (100 - EXCELLENT)
-    noisy = result.accuracy.excess <= 1 and allowances(result.target).max() > DEFAULT_TOL
+    noisy = result.accuracy.excess <= 1 and is_noisy(result.target)
     return require(result, result.p_ss >= EXCELLENT or noisy and reached, miss)
 
 

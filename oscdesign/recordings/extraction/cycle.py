@@ -26,6 +26,7 @@ class Channel:
     level: float  # what it is held at if it has no rhythm
     rows: Array  # some of them, without their wander, for pictures
     standard_error: float = 0.0  # RMS, of the samples
+    smoothed_error: float = 0.0  # what is left of that in the harmonics that were kept
     scatter: float = 0.0  # RMS distance of the rows from the samples, for several cycles
     gap: float = 0.0  # end minus start, for a single cycle
     hole: float = 0.0  # the longest share of the cycle with no row
@@ -72,7 +73,7 @@ def checked(cycle: Cycle, cleaned: Cleaned, named: bool, found: Findings) -> Cyc
             if np.ptp(channel.recorded):
                 held.append(name)
             level = np.full(len(channel.samples), channel.level)
-            kept.append(replace(channel, samples=level, standard_error=0.0, gap=0.0))
+            kept.append(replace(channel, samples=level, standard_error=0.0, smoothed_error=0.0, gap=0.0))
         else:
             margin = OVERSHOOT * np.ptp(channel.recorded)
             low, high = channel.recorded

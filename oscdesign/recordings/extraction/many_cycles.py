@@ -28,6 +28,9 @@ _COMPARED = 128  # cycles that the noise is measured on
 _SLIP = 8  # times the median distance from the cycle, beyond the cycle's own size
 _PASSES = 3  # at most, of finding the wander and the cycle in turn
 _FINEST = 1e-4  # of a channel's swing; smaller harmonics are not worth keeping
+# A flicker has at most so many levels, a deviation of so many steps, and more turns in a cycle.
+_DIGITS, _FLICKER, _TURNS = 32, 2, 8
+_SPARSE = 8  # harmonics
 _OWN = 0.8  # a channel's likeness at another period, from which that is its own rhythm
 
 
@@ -109,9 +112,7 @@ class _Rows:
             under = baseline.take(self.left) + self.part * np.diff(baseline).take(self.left)
             swing = np.where(self.used, y - under, np.nan)
             sums, counts = self.phases.sums(swing)
-            # Many cycles can resolve more between them than the rows of one do.
-            each = counts.sum() / self.laps.count
-            harmonics = min(resolved(counts), int(max(1, (each - 1 / 2) / 2, min(self.rate, counts.sum() / 16))))
+            harmonics = self._harmonics(counts)
             series = series_through(sums, counts, harmonics)
             residual = swing - self.phases.at_rows(series)
             typical = np.median(np.abs(thinned(present(self.phase, residual)[1])))
@@ -127,6 +128,8 @@ class _Rows:
         # A few cycles say little of their noise, so a cycle that outweighs its scatter will do.
         plain = np.sum(np.abs(series[1:]) ** 2) / 2 > 1.5 * scatter**2
         series, error = above_noise(sums, counts, series, noise, plain)
+        if _flickers(inside[self.some], self.rate):
+            series = series[:1]
         series = _tapered(series)
         baseline = baseline[self.steady]
         series[0] += baseline.mean()
@@ -138,13 +141,20 @@ class _Rows:
             (float(low), float(high)),
             level,
             swing[self.shown] + baseline.mean(),
-            error,
-            scatter,
+            standard_error=max(error, scatter / np.sqrt(self.laps.count)),
+            smoothed_error=error,
+            scatter=scatter,
             hole=holes(counts).max() - min(1 / self.rate, 1 / 4),
             otherwise=f"it drifts, by {gain:.3g} in each cycle" if drifts else "",
         )
         frozen = np.mean(np.isnan(y[self.some]) & ~np.isnan(inside[self.some]))
         return _Fit(channel, series, float(baseline.std()), float(frozen))
+
+    def _harmonics(self, counts: Array) -> int:
+        """Those that one cycle's rows hold. Sparse rows at ever new phases hold a few more."""
+        each = counts.sum() / self.laps.count
+        together = min(_SPARSE, counts.sum() / 16, 1 / (4 * holes(counts).max()))
+        return min(resolved(counts), int(max(1, (each - 1 / 2) / 2, together)))
 
     def _thawed(self, y: Array) -> Array:
         """Without values that hold where most cycles move on, as a lost marker's do."""
@@ -188,6 +198,17 @@ def _tapered(series: Array) -> Array:
     """A jump has harmonics past the last one kept. Fading the top half stops it from ringing."""
     top = np.clip(2 * np.arange(len(series)) / MOST_HARMONICS - 1, 0, 1)
     return series * np.cos(np.pi / 2 * top) ** 2
+
+
+def _flickers(y: Array, rate: float) -> bool:
+    """Whether it only flips its last digit, as an idle joint does. That may repeat too."""
+    y = y[~np.isnan(y)]
+    levels = np.unique(thinned(y))
+    if not 1 < len(levels) <= _DIGITS:
+        return False
+    steps = np.diff(y)
+    turns = np.count_nonzero(np.diff(np.sign(steps[steps != 0])))
+    return bool(y.std() < _FLICKER * np.diff(levels).min() and turns * rate / len(y) > _TURNS)
 
 
 def _is_unrelated(other: float, period: float, recording: Recording) -> bool:

@@ -1,6 +1,7 @@
 """A recording taken as a single cycle."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from oscdesign.recordings.extraction.regression import (
     sampled,
     series_through,
 )
+from oscdesign.recordings.extraction.roughness import unpredictability
 from oscdesign.recordings.findings import Findings, listed
 from oscdesign.recordings.recording import LONG, present
 from oscdesign.values import Array
@@ -44,7 +46,7 @@ def one_cycle(loop: Loop, found: Findings) -> Cycle:
         found.remarks.append(
             "The last row equals the first, but was kept: delete it if it is a repeat."
         )
-    if noisy := [channel.name for channel in channels if channel.standard_error]:
+    if noisy := list(compress(recording.channels, loop.each("noise"))):
         found.remarks.append(f"Smoothed out the noise in {listed(noisy)}.")
     span = float(recording.time[0]), float(recording.time[-1])
     return Cycle(channels, loop.period, phase[shown], span, single=True)
@@ -58,7 +60,9 @@ def _channel(
     if not len(known):
         return Channel(name, np.zeros(1), (0, 1), 0, y[shown], hole=1)
     recorded, level = (float(known.min()), float(known.max())), float(np.median(known))
-    closed, error = y - join.gap * (phase - 0.5), 0.0
+    closed = y - join.gap * (phase - 0.5)
+    # Between its rows, one take is known only as well as each row follows from its neighbours.
+    error = unpredictability(*present(phase, closed))
     sums, counts = Phases(phase).sums(closed)
     if recorded[0] == recorded[1]:
         samples = np.full(1, level)
@@ -68,7 +72,7 @@ def _channel(
         series = series_through(sums, counts, resolved(counts))
         if join.noise:
             noise = np.full(len(series) - 1, 4 * join.noise**2 / counts.sum())
-            series, error = above_noise(sums, counts, series, noise)
+            series, _ = above_noise(sums, counts, series, noise)
         samples = sampled(series, max(even or 128, 2 * len(series) - 1))
     if not join.noise and _rings(samples, closed):
         samples = _without_ringing(*present(phase, closed))
@@ -78,7 +82,7 @@ def _channel(
         otherwise = f"it drifts, and ends {join.gap:.3g} from where it starts"
     hole = holes(counts).max() - 1 / len(phase)
     return Channel(
-        name, samples, recorded, level, y[shown].copy(), error, 0.0, join.gap, hole, otherwise
+        name, samples, recorded, level, y[shown].copy(), error, gap=join.gap, hole=hole, otherwise=otherwise
     )
 
 

@@ -8,6 +8,7 @@ from oscdesign.values import Array
 _MOST = 4096  # stretches that an estimate of noise looks at
 _FEWEST = 32  # rows; in fewer, noise cannot be told from shape
 _QUIET = 0.004  # noise, in standard deviations, that a fit to 1% can live with
+_PATCHY = 50  # times the lowest tenth of the wiggles; for noise, their median is 5 times that
 _MEDIAN_OF_NORMAL = 0.6745  # of its absolute value
 
 
@@ -28,8 +29,16 @@ def noise_level(time: Array, y: Array) -> float:
     """
     if len(y) < _FEWEST:
         return 0.0
-    rough = np.median(np.abs(wiggles(time, y, 1 + len(y) // _MOST))) / _MEDIAN_OF_NORMAL
+    least, median = np.quantile(np.abs(wiggles(time, y, 1 + len(y) // _MOST)), [0.1, 0.5])
+    if median > _PATCHY * least and len(np.unique(y)) > len(y) / 2:
+        return 0.0  # noise would leave no part of it smooth, unless rounding did
+    rough = median / _MEDIAN_OF_NORMAL
     start = y[: 16 * _MOST] - y.mean()
     power = np.abs(np.fft.rfft(start)) ** 2 / len(start)
     level = min(rough, 1.3 * np.sqrt(np.median(power[-len(power) // 3 :]) / np.log(2)))
     return float(level) if level > _QUIET * y.std() else 0.0
+
+
+def unpredictability(time: Array, y: Array) -> float:
+    """The RMS distance of each row from a cubic through its four neighbours."""
+    return float(np.sqrt(np.mean(wiggles(time, y, 1 + len(y) // _MOST) ** 2) * 70) / 6)
