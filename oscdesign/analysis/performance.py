@@ -76,7 +76,9 @@ def matching_outputs(model: Model, target: Target, states: Array) -> Array:
     return outputs
 
 
-def shape_error(target: Target, phase: Array, outputs: Array, weights: Array | float = 1.0) -> tuple[Array, Array]:
+def shape_error(
+    target: Target, phase: Array, outputs: Array, weights: Array | float = 1.0
+) -> tuple[Array, Array]:
     """The RMS error in standard deviations at the best fractional shift, and that shift.
 
     `phase` is in cycles and covers about one. `outputs` is shaped (..., phases, channels), and

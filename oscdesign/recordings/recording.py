@@ -83,7 +83,9 @@ class Recording:
             time, y = present(self.time, self.values[c])
             if len(time) > 1:
                 boxes = shared if time is self.time else Boxes(time, edges)
-                values[c], known[c] = boxes.means(y), boxes.known
+                # A constant stays exactly so.
+                values[c] = boxes.means(y) if y[0] != y[-1] or np.ptp(y) else y[0]
+                known[c] = boxes.known
 
         self.for_each(fill)
         return values, known
@@ -93,27 +95,35 @@ class Boxes:
     """The spans between successive `edges`, laid over rows that are joined by straight lines."""
 
     def __init__(self, time: Array, edges: Array) -> None:
-        self.steps, self.widths = np.diff(time), np.diff(edges)
+        self.widths = np.diff(edges)
         inside = np.clip(edges, time[0], time[-1])
         self.row = np.minimum(np.searchsorted(time, inside, "right"), len(time) - 1) - 1
-        self.since, self.outside = inside - time[self.row], edges - inside
-        step = self.steps[self.row]
-        self.share = np.divide(self.since, step, out=np.zeros(len(edges)), where=step > 0)
+        since, outside = inside - time[self.row], edges - inside
+        step = time[self.row + 1] - time[self.row]
+        share = np.divide(since, step, out=np.zeros(len(edges)), where=step > 0)
         # Blind stretches are gaps, and the times before the first row and after the last.
-        blind = np.where(self.outside == 0, step, _GAP * np.abs(self.outside) / 2)
+        blind = np.where(outside == 0, step, _GAP * np.abs(outside) / 2)
         usual = np.maximum(np.abs(self.widths), usual_step(time))
         self.known = np.maximum(blind[:-1], blind[1:]) <= _GAP * usual * 1.001
+
+        # The integral up to an edge is the trapezoid rule's, and a part of the two rows beside it.
+        self.weights = np.gradient(time)
+        self.weights[[0, -1]] /= 2
+        self.on_next = (since / 2 + outside) * share
+        self.on_row = self.weights[self.row] - step / 2 + since + outside - self.on_next
+        cuts = np.zeros(len(time), bool)
+        cuts[self.row] = cuts[0] = True
+        self.cuts = np.flatnonzero(cuts)
+        self.piece = np.searchsorted(self.cuts, self.row)
+        self.lengths = np.add.reduceat(self.weights, self.cuts)
 
     def means(self, y: Array) -> Array:
         """Beyond its ends, a channel keeps its end values."""
         level = y[len(y) // 2]  # taken out, so that the running sum stays small
-        areas = y[:-1] + y[1:]
-        areas -= 2 * level
-        areas *= self.steps
-        doubled = np.cumsum(areas)[self.row] - areas[self.row]
-        before = y[self.row] - level
-        at = before + self.share * (y[self.row + 1] - level - before)
-        integral = (doubled + self.since * (before + at)) / 2 + self.outside * at
+        pieces = np.add.reduceat(y * self.weights, self.cuts) - level * self.lengths
+        integral = (np.cumsum(pieces) - pieces).take(self.piece)
+        integral += self.on_row * (y.take(self.row) - level)
+        integral += self.on_next * (y[1:].take(self.row) - level)
         return level + np.diff(integral) / self.widths
 
 
@@ -132,6 +142,12 @@ def present(time: Array, channel: Array) -> tuple[Array, Array]:
     return (time[~missing], channel[~missing]) if missing.any() else (time, channel)
 
 
+def some_rows(count: int) -> Array:
+    """Enough to estimate a level from. Evenly spaced ones could all share a phase."""
+    if count <= _SAMPLED:
+        return np.arange(count)
+    return np.random.default_rng(0).integers(count, size=_SAMPLED)
+
+
 def thinned(y: Array) -> Array:
-    """Enough values to estimate a level from. Evenly spaced ones could all share a phase."""
-    return np.random.default_rng(0).choice(y, _SAMPLED) if len(y) > _SAMPLED else y
+    return y[some_rows(len(y))]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-
 import numpy as np
 
 from oscdesign import fourier
@@ -15,7 +14,14 @@ from oscdesign.training.accuracy import DEFAULT_TOL, allowances, is_noisy
 from oscdesign.training.cascade import Cascade
 from oscdesign.training.collocation import Collocation
 from oscdesign.training.growth import Grower, fewest_neurons, to_net
-from oscdesign.training.judge import MOST_OVERSHOOT, best_of, judge, require_accuracy, require_period, retimed
+from oscdesign.training.judge import (
+    MOST_OVERSHOOT,
+    best_of,
+    judge,
+    require_accuracy,
+    require_period,
+    retimed,
+)
 from oscdesign.training.result import FitResult, History
 from oscdesign.values import Array, Progress
 

@@ -217,6 +217,7 @@ def fit(
     if recording:
         from oscdesign.views.recording_summary import remarks
 
+        made["reading"] = list(recording.remarks)
         result = replace(result, remarks=(*remarks(recording), *result.remarks))
     return replace(
         result,

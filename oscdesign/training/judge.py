@@ -14,8 +14,8 @@ from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.targets.target import Target
 from oscdesign.training.accuracy import DEFAULT_TOL, Accuracy, allowances, is_noisy
-from oscdesign.values import Array
 from oscdesign.training.result import FitResult, History
+from oscdesign.values import Array
 
 PERIOD_TOLERANCE = 1e-3
 EXCELLENT = 95.0  # P_ss, in the words of Hagner et al.

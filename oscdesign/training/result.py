@@ -136,7 +136,11 @@ class FitResult:
             "neurons": self.neurons,
             "period": self.period,
             "error": self.error,
-            **(self.accuracy.figures() if self.accuracy else {"peak_error": None, "overshoot": None}),
+            **(
+                self.accuracy.figures()
+                if self.accuracy
+                else {"peak_error": None, "overshoot": None}
+            ),
             "scatter": self.scatter,
             "standard_error": self.recording and self.recording.standard_error,
             "closing_gap": self.closing_gap,

@@ -41,8 +41,7 @@ def plot_cycles(panels: Sequence[Axes], found: Inspection) -> Sequence[Axes]:
     for channel, axes in enumerate(panels):
         axes.plot(phase, rows[channel], color=ORANGE, linewidth=0.7, alpha=faint, **style)  # type: ignore[arg-type]
         axes.plot(even, mean[:, channel], color=BLUE, label="closed cycle" if single else "mean")
-        axes.set_title(
-            short(labelled(found, found.channels[channel]), 32), size=10, parse_math=False
-        )
+        title = short(labelled(found, found.channels[channel]), 32)
+        axes.set_title(title, size=10 if len(panels) <= 16 else 7, parse_math=False)
         axes.set_xlabel("phase, in cycles")
     return panels

@@ -22,11 +22,15 @@ def summary(found: Inspection) -> str:
     names = [labelled(found, name) for name in found.channels]
     width = max(len("channel"), *map(len, names))
     heading = "gap" if cycle.single else "scatter"
-    lines.append(f"\n  {'channel':<{width}} {'lowest':>10} {'highest':>10} {heading:>9} {'std error':>9}")
+    lines.append(
+        f"\n  {'channel':<{width}} {'lowest':>10} {'highest':>10} {heading:>9} {'std error':>9}"
+    )
     for c, (name, channel) in enumerate(zip(names, cycle.channels, strict=True)):
         shares = f"{'constant':>9}"
         if target.moving[c]:
-            sizes = np.abs([getattr(channel, heading), channel.standard_error]) / target.deviation[c]
+            sizes = (
+                np.abs([getattr(channel, heading), channel.standard_error]) / target.deviation[c]
+            )
             shares = f"{sizes[0]:>9.1%} {sizes[1]:>9.1%}"
         low, high = channel.samples.min(), channel.samples.max()
         lines.append(f"  {name:<{width}} {low:>10.4g} {high:>10.4g} {shares}")
@@ -42,15 +46,19 @@ def data_row(found: Inspection) -> tuple[str, str]:
     return "gap", f"{100 * found.closing_gap:.3g}% RMS between the cycle's end and its start"
 
 
-def remarks(found: Inspection) -> list[str]:
-    """All that was left out or changed."""
+def dropped_lines(dropped: dict[str, str]) -> list[str]:
     by_reason = defaultdict(list)
-    for name, reason in found.dropped.items():
+    for name, reason in dropped.items():
         by_reason[reason].append(name)
-    lines = [
+    return [
         f"Dropped {listed(names)}: {reason if len(names) == 1 else 'each' + reason[2:]}."
         for reason, names in by_reason.items()
     ]
+
+
+def remarks(found: Inspection) -> list[str]:
+    """All that was left out or changed."""
+    lines = dropped_lines(found.dropped)
     if found.closing_gap:
         widest = max(found.cycle.channels, key=lambda channel: abs(channel.gap))
         name = widest.name

@@ -1,11 +1,14 @@
 """A fit's result in a few readable lines."""
 
+from typing import Any
+
 import numpy as np
 
 from oscdesign import fourier
 from oscdesign.analysis.performance import Performance
 from oscdesign.analysis.robustness import STARTS
 from oscdesign.models.discrete import DiscreteNet
+from oscdesign.training.accuracy import DEFAULT_TOL, allowances, is_noisy
 from oscdesign.training.result import FitResult
 from oscdesign.views.recording_summary import data_row
 
@@ -29,6 +32,32 @@ def p_ss_text(halves: Performance) -> str:
     )
 
 
+def accuracy_rows(result: FitResult) -> list[tuple[str, str]]:
+    """What the data allow, and the worst channels in their own units."""
+    if result.accuracy is None:
+        return []
+    accuracy, units = result.accuracy, result.model.notes.get("units")
+    worst = accuracy.figures()
+
+    def size(found: dict[str, Any]) -> str:
+        unit = units.get(found["channel"], "") if isinstance(units, dict) else ""
+        return f"{found['size']:.3g} {unit}".rstrip() + f" in {found['channel']!r}"
+
+    rows = [("peak", f"{size(worst['peak_error'])}, the worst channel's largest error")]
+    if is_noisy(result.target) and (result.error or 0) > DEFAULT_TOL:
+        allowed = np.sqrt(np.mean(allowances(result.target) ** 2))
+        rows.insert(
+            0,
+            (
+                "allowed",
+                f"each channel's standard error, {allowed:.1%} RMS; {accuracy.excess:.0%} of that is used",
+            ),
+        )
+    if result.target.recorded is not None and (over := worst["overshoot"]):
+        rows.append(("overshoot", f"{size(over)}, past its recorded range by {over['share']:.1%}"))
+    return rows
+
+
 def _rows(result: FitResult) -> list[tuple[str, str]]:
     neurons = str(result.neurons)
     if result.forced:
@@ -41,7 +70,8 @@ def _rows(result: FitResult) -> list[tuple[str, str]]:
         ("period", f"{result.period:.6g} (asked: {result.target.period:.6g})"),
         ("error", f"{100 * (result.error or 0):.3g}% RMS, in each channel's standard deviations"),
     ]
-    if result.recording and (result.scatter is not None or result.recording.closing_gap):
+    if result.recording:
+        rows += accuracy_rows(result)
         rows.append(data_row(result.recording))
     if isinstance(net := result.model, DiscreteNet):
         rows.insert(2, ("step", f"{net.dt:.6g}, so {result.cycle.period / net.dt:.2f} in a period"))

@@ -6,7 +6,7 @@ import numpy as np
 
 from oscdesign.recordings.extraction.series import flagged, runs
 from oscdesign.recordings.findings import Findings, listed
-from oscdesign.recordings.recording import LONG, Recording, thinned
+from oscdesign.recordings.recording import LONG, Recording, some_rows, thinned
 from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
 
@@ -90,38 +90,51 @@ def at_rare_values(y: Array, spans: Array) -> Array:
 
 
 def _mend(time: Array, y: Array) -> _Mended:
-    known = np.isfinite(y)
-    missing = len(y) - np.count_nonzero(known)
-    values = y[known] if missing else y
+    holes = np.flatnonzero(~np.isfinite(y))
+    values, known = y, None
+    if len(holes):
+        values = y = y.copy()
+        y[holes] = np.nan
+        if not _bridged(time, y, holes):
+            known = ~np.isnan(y)
+            values = y[known]
     if len(values) < MIN_SAMPLES:
-        return _Mended(y, missing)
-    mended, turn = values, 0.0
-    if (lost := _lost(values)) is not None:
-        mended = values[~lost]
-        known[known] = ~lost
+        return _Mended(y, len(holes))
+    steps = np.diff(values)
+    jump = max(steps.max(), -steps.min())
+    if jump <= _JUMP * np.quantile(np.abs(thinned(steps)), 0.9) and jump < np.ptp(values) / 2:
+        return _Mended(y, len(holes))  # every convention shows as a jump
+
+    lost = _lost(values)
+    mended = values[~lost]
     if turn := _turn(mended):
         middle = (mended.min() + mended.max()) / 2
         mended = np.unwrap(mended, period=turn)
         mended -= turn * np.round((mended.mean() - middle) / turn)
-    if mended is not y:
-        y = np.full(len(y), np.nan)
-        y[known] = mended
-    if len(y) > LONG and len(mended) < len(y):
-        _bridge(time, y, np.flatnonzero(~known))
-    return _Mended(y, missing, turn, len(values) - len(mended))
+    rows = np.arange(len(y)) if known is None else np.flatnonzero(known)
+    y = np.full(len(y), np.nan)
+    y[rows[~lost]] = mended
+    return _Mended(y, len(holes), turn, int(lost.sum()))
 
 
-def _bridge(time: Array, y: Array, holes: Array) -> None:
+def _bridged(time: Array, y: Array, holes: Array) -> bool:
     """Filling a long log's few, brief dropouts now spares every later pass from minding them."""
     brief = 8
-    if len(holes) < len(y) / 20 and (holes[brief:] - holes[:-brief] > brief).all():
-        beside = np.clip(np.add.outer(holes, [-1, 1]), 0, len(y) - 1).ravel()
-        beside = beside[~np.isnan(y[beside])]
-        y[holes] = np.interp(time[holes], time[beside], y[beside])
+    if len(y) < LONG or len(holes) > len(y) / 20 or (holes[brief:] - holes[:-brief] == brief).any():
+        return False
+    beside = np.clip(np.add.outer(holes, [-1, 1]), 0, len(y) - 1).ravel()
+    beside = beside[~np.isnan(y[beside])]
+    if (
+        np.abs(np.diff(y[beside])[np.diff(beside) <= brief + 1]).max(initial=0)
+        > np.ptp(y[beside]) / 2
+    ):
+        return False  # a line across a wrap or a glitch would hide it
+    y[holes] = np.interp(time[holes], time[beside], y[beside])
+    return True
 
 
-def _lost(y: Array) -> Array | None:
-    """Where values stand for no reading, if anywhere."""
+def _lost(y: Array) -> Array:
+    """Where values stand for no reading."""
     for marker in (0, -1, y.min(), y.max()):
         if (flags := y == marker).any() and _is_marker(y, flags):
             return flags
@@ -135,7 +148,7 @@ def _is_marker(y: Array, flags: Array) -> bool:
     if not len(edges) or len(y) - np.count_nonzero(flags) < 4 * MIN_SAMPLES:
         return False
     jump = np.median(np.abs(y[edges] - y[edges - 1]))
-    rows = thinned(np.arange(1, len(y))) if len(y) < LONG else _some_rows(len(y))
+    rows = some_rows(len(y) - 1) + 1
     rows = rows[~flags[rows] & ~flags[rows - 1]]
     steps = np.abs(y[rows] - y[rows - 1])
     if not len(rows) or not 0 < steps.mean() < _SMOOTH * y[rows].std():
@@ -152,41 +165,35 @@ def _is_held(spans: Array, y: Array) -> bool:
     return bool(y[spans[0, 0]] == 0 or np.diff(spans).max() > 2)
 
 
-def _some_rows(count: int) -> Array:
-    return np.random.default_rng(0).integers(1, count, 4096)
-
-
-def _glitches(y: Array) -> Array | None:
+def _glitches(y: Array) -> Array:
     """Lone values such as 9999. A real spike has flanks, and is none."""
-    if len(y) * (1 - _BULK) < 1.5:
-        return None
     bottom, top = np.quantile(thinned(y), [1 - _BULK, _BULK])
-    reach = top - bottom
-    if reach == 0 or max(y.max() - top, bottom - y.min()) <= _WILD * reach:
-        return None
-    beyond = np.maximum(y - top, bottom - y) / reach
+    if top == bottom:
+        return np.zeros(len(y), bool)
+    beyond = np.maximum(y - top, bottom - y) / (top - bottom)
     wild = beyond > _WILD
-    return wild if np.count_nonzero(beyond > 1) <= 1.5 * np.count_nonzero(wild) else None
+    return wild & (np.count_nonzero(beyond > 1) <= 1.5 * np.count_nonzero(wild))
 
 
 def _turn(y: Array) -> float:
     """The size of a full turn, if it leaves one end of its range and comes back at the other."""
     steps, extent = np.diff(y), np.ptp(y)
-    if max(steps.max(), -steps.min()) <= 2 * extent / 3:
+    jumps = np.abs(steps) > extent / 3
+    if not jumps.any() or np.abs(steps[jumps]).min() < 2 * extent / 3:
         return 0.0
-    jumps = np.abs(steps) > extent / 2
     ordinary = np.where(jumps, 0, steps)
     largest = 2 * np.quantile(np.abs(thinned(ordinary)), _BULK)
     sides = np.array([np.r_[ordinary[1:], 0], np.r_[0, ordinary[:-1]]])[:, jumps]
     from_end_to_end = np.abs(steps[jumps]).min() > extent - 2 * largest
-    if not (from_end_to_end and np.abs(sides).max() < largest < 2 * extent / 3):
+    if not (from_end_to_end and np.abs(sides).max() < largest):
         return 0.0
     beside = sides.mean(axis=0)
     turn = float(np.median(np.abs(steps[jumps] - beside)))
     usual = [size for size in _TURNS if abs(size - turn) < largest / 2 and size > 0.999 * extent]
     # Any other size must be met from both sides, unlike a sawtooth's, and while moving towards it.
     both_ways = steps[jumps].min() < 0 < steps[jumps].max()
-    if not usual and not (both_ways and np.mean(beside * steps[jumps] < 0) > _BULK):
+    spiky = (jumps[1:] & jumps[:-1]).any()
+    if not usual and (spiky or not (both_ways and np.mean(beside * steps[jumps] < 0) > _BULK)):
         return 0.0
     turn = usual[0] if usual else turn
     # A square wave jumps too, but only noise moves it in between.
@@ -217,7 +224,7 @@ def _with_steady_signs(
 
 def _quaternions(recording: Recording) -> list[int]:
     """The first of each four channels in a row whose length stays near 1."""
-    rows = np.sort(_some_rows(len(recording.time))) if len(recording.time) > LONG else slice(None)
+    rows = slice(0, LONG // 16)
     some = np.array([y[rows] for y in recording.values])
     strays = {}
     for first in range(len(some) - 3):

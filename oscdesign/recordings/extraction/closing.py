@@ -15,6 +15,7 @@ from oscdesign.values import Array
 _BLOCKS = 48  # that noisy rows are averaged into
 _DRIFT = 0.75  # of its range; a channel that ends this far from its start does not come back
 _ROUGHER = 1.5  # than anywhere else, for a join to count as a gap
+_SLIGHT = 0.02  # of a standard deviation; an estimated gap this small is as likely a kink
 _FLAT = 1e-3  # of a standard deviation
 
 
@@ -155,7 +156,9 @@ def _join(time: Array, y: Array, period: float) -> Join:
     usual = np.abs(seam).max() < _ROUGHER * elsewhere.max()
     gap = ends if exact else 0.0 if usual else float(misses[0])
     # Straight lines judge a noisy join better than cubics do.
-    before, across, after = np.diff(y[[-2, -1, 0, 1]]) / np.diff(phase[[-2, -1, 0, 1]] + [0, 0, 1, 1])
+    before, across, after = np.diff(y[[-2, -1, 0, 1]]) / np.diff(
+        phase[[-2, -1, 0, 1]] + [0, 0, 1, 1]
+    )
     straight = (across - (before + after) / 2) * (1 - phase[-1]), after - before
     # Coarse rows with few harmonics are best judged by the leak into the others.
     leaks = np.fft.rfft(np.c_[ramps, y], axis=0)[len(y) // 3 :]
@@ -165,5 +168,7 @@ def _join(time: Array, y: Array, period: float) -> Join:
     if usual and np.median(elsewhere) < _FLAT**3 * size:
         misses[:] = 0  # drawn from straight pieces, with other such corners, as a square wave is
     jump, kink = misses / [size, slopes.std() + TINY]
+    if not exact and jump < _SLIGHT:
+        gap = 0.0
     speed = (slopes[0] + slopes[-1]) / 2 / size
     return Join(gap if abs(gap) > 1e-9 * size else 0.0, noise, jump, kink, speed)

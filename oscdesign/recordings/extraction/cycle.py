@@ -73,7 +73,9 @@ def checked(cycle: Cycle, cleaned: Cleaned, named: bool, found: Findings) -> Cyc
             if np.ptp(channel.recorded):
                 held.append(name)
             level = np.full(len(channel.samples), channel.level)
-            kept.append(replace(channel, samples=level, standard_error=0.0, smoothed_error=0.0, gap=0.0))
+            kept.append(
+                replace(channel, samples=level, standard_error=0.0, smoothed_error=0.0, gap=0.0)
+            )
         else:
             margin = OVERSHOOT * np.ptp(channel.recorded)
             low, high = channel.recorded

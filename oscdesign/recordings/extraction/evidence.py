@@ -116,7 +116,11 @@ def is_multiple(laps: Laps, times: int, row_step: float, singly: bool = True) ->
     if times > MOST_SWINGS:
         # So slow a change is wander, unless it also reshapes the laps.
         reshaped = weights @ (_unexplained(fine, lap) / known_variance(fine + TINY).clip(TINY))
-        return cycles > WANDER * times and reshaped > (5 * _CLEAR) ** 2 and bool(verdict(weights @ added, pooled, overlap, 1))
+        return (
+            cycles > WANDER * times
+            and reshaped > (5 * _CLEAR) ** 2
+            and bool(verdict(weights @ added, pooled, overlap, 1))
+        )
     verdicts = [verdict(weights @ added, pooled, overlap + 3 * np.sqrt(overlap), 1)]
     # One channel of many may tell the laps apart. It must then repeat as well as the others do,
     # or else it has a rhythm of its own.

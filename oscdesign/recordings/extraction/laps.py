@@ -9,12 +9,13 @@ import numpy as np
 from oscdesign.recordings.extraction import steadiness
 from oscdesign.recordings.extraction.alignment import rough_lead
 from oscdesign.recordings.extraction.series import TINY, centred_mean, flagged, runs, wander
-from oscdesign.recordings.extraction.tracking import principal, track
+from oscdesign.recordings.extraction.tracking import mixtures, track
 from oscdesign.recordings.recording import Recording, View
 from oscdesign.values import Array
 
-_SAMPLES = 2**16  # in all, unless that leaves a period with fewer than the least
-_PER_PERIOD = (12, 96)
+_LONG = 2**14  # samples
+_SAMPLES = 2**15  # in all, unless that leaves a period with fewer than the least
+_PER_PERIOD = (8, 96)
 _PASSES = 3
 _ALIGNED = 2.5  # cycles; fewer are taken to be steady
 
@@ -43,15 +44,14 @@ class Laps:
             return None
         leading = weights > 0
         raw, known = view.values[leading], view.known[leading]
+        seen = weights[leading] @ known > weights.sum() / 2
+        raw, known = _scaled(raw, known, weights[leading], lap)
         y = (raw - wander(raw, lap)) * known
-        scale = np.sqrt(weights[leading] / weights.sum() / (np.mean(y**2, axis=1) + TINY))[:, None]
-        raw, y = raw * scale, y * scale
 
         phase = np.arange(len(view)) / lap
-        seen = weights[leading] @ known > weights.sum() / 2
         active = np.ones(len(view), bool)
         if cycles > _ALIGNED:
-            times, lead, matches = rough_lead(principal(y), lap)
+            times, lead, matches = rough_lead(mixtures(y) @ y, lap)
             active = np.interp(phase, times, matches) > 1 / 2
             phase += np.interp(phase, times, lead)
         used = active = steadiness.without_rests(raw, active, lap)
@@ -60,7 +60,7 @@ class Laps:
                 return None
             if not used.all():
                 y = (raw - wander(raw, lap, used)) * known
-            phase = track(principal(y), used & seen, lap, phase, rate)
+            phase = track(mixtures(y) @ y, used & seen, lap, phase, rate)
             before, (matched, used) = used, _steady(y, known, active, phase, lap)
             if np.count_nonzero(before != used) < lap / 16 + len(view) / 100:
                 break
@@ -107,6 +107,24 @@ class Laps:
     def by_phase(self, values: Array) -> Array:
         """Series that go with the view, resampled so that `lap` samples are exactly a cycle."""
         return _by_phase(values, self.phase, self.lap)
+
+
+def _scaled(values: Array, known: Array, weights: Array, lap: int) -> tuple[Array, Array]:
+    """Channels scaled to a total swing of 1. In a long view, a few mixtures stand for them all."""
+    count = values.shape[1]
+    if count < _LONG:
+        y = (values - wander(values, lap)) * known
+    else:
+        picks = np.linspace(0, count - 4 * lap, _LONG // (16 * lap)).astype(int)[
+            :, None
+        ] + np.arange(4 * lap)
+        y = values[:, picks]
+        y = ((y - wander(y, lap)) * known[:, picks]).reshape(len(values), -1)
+    scale = np.sqrt(weights / weights.sum() / (np.mean(y**2, axis=1) + TINY))
+    if count < _LONG:
+        return values * scale[:, None], known
+    mixing = mixtures(y * scale[:, None]) * scale
+    return mixing @ values, np.broadcast_to(known.all(axis=0), (len(mixing), count))
 
 
 def _by_phase(values: Array, phase: Array, lap: int) -> Array:

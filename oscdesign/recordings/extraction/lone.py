@@ -30,7 +30,10 @@ def closed_loop(recording: Recording, candidates: list[Repeat], found: Findings)
         raise found.no_rhythm(f"every channel {cause}")
     fault = _fault(loop)
     moving = recording.span * (1 - _rest(_standard(loop)))
-    if not fault and any(c.likeness.max() > _REPEATING and 2 * c.period < moving < 0.8 * recording.span for c in candidates[:1]):
+    if not fault and any(
+        c.likeness.max() > _REPEATING and 2 * c.period < moving < 0.8 * recording.span
+        for c in candidates[:1]
+    ):
         fault = "it seems to hold several between two rests"
     if not fault:
         return loop
@@ -122,7 +125,7 @@ def _rest(y: Array) -> float:
 def _is_restless(y: Array) -> bool:
     """Whether every channel swings too often for one cycle, or jumps about from row to row."""
     swings = [np.count_nonzero(np.diff(np.sign(row[np.abs(row) > 0.7]))) / 2 for row in y]
-    jumpy = (np.mean(np.diff(y) ** 2, axis=1) > 1.1) & (y.shape[1] >= 10)
+    jumpy = (np.median(np.abs(np.diff(y)), axis=1) > 0.7) & (y.shape[1] >= 10)
     return bool(np.all((np.array(swings) > _MOST_SWINGS) | jumpy))
 
 

@@ -20,7 +20,7 @@ from oscdesign.recordings.extraction.regression import (
 from oscdesign.recordings.extraction.repeats import SAME, Repeat
 from oscdesign.recordings.extraction.series import TINY, flagged, known_mean, wander
 from oscdesign.recordings.findings import Findings, listed
-from oscdesign.recordings.recording import LONG, Boxes, Recording, present, thinned
+from oscdesign.recordings.recording import Boxes, Recording, present, thinned
 from oscdesign.values import Array
 
 _SHOWN, _SHOWN_PER_CYCLE = 40_000, 200  # rows kept for pictures
@@ -30,6 +30,8 @@ _PASSES = 3  # at most, of finding the wander and the cycle in turn
 _FINEST = 1e-4  # of a channel's swing; smaller harmonics are not worth keeping
 # A flicker has at most so many levels, a deviation of so many steps, and more turns in a cycle.
 _DIGITS, _FLICKER, _TURNS = 32, 2, 8
+_FINEST_ROWS = 1024  # in a cycle
+_AVERAGED, _STRETCHES = 2**15, 4  # rows
 _SPARSE = 8  # harmonics
 _OWN = 0.8  # a channel's likeness at another period, from which that is its own rhythm
 
@@ -44,9 +46,17 @@ def mean_cycle(recording: Recording, laps: Laps, others: list[Repeat], found: Fi
     for c, fit in enumerate(fits):
         channel = replace(fit.channel, samples=sampled(fit.series, size))
         for other in others[::-1]:
-            if other.likeness[c] > _OWN and channel.samples.std() < channel.scatter and _is_unrelated(other.period, laps.period, recording):
+            if (
+                other.likeness[c] > _OWN
+                and 2 * channel.samples.std() < channel.scatter
+                and _is_unrelated(other.period, laps.period, recording)
+            ):
                 own = f"it has a rhythm of its own, of period {other.period:.3g}"
-                channel = replace(channel, samples=np.full(size, channel.level), otherwise=own)
+                channel = replace(
+                    channel,
+                    samples=np.full(size, channel.level),
+                    otherwise=channel.otherwise or own,
+                )
         channels.append(channel)
     moving = [(ch, fit) for ch, fit in zip(channels, fits, strict=True) if len(fit.series) > 1]
     if names := [ch.name for ch, fit in moving if fit.wander > ch.samples.std() / 2]:
@@ -70,14 +80,16 @@ class _Rows:
     """The recording's rows with their phases, from which each channel's cycle is found."""
 
     def __init__(self, recording: Recording, laps: Laps) -> None:
-        self.recording, self.laps, view = recording, laps, laps.view
-        times = np.r_[view.time, view.time[-1] + view.step]
-        phases = np.r_[laps.phase, 2 * laps.phase[-1] - laps.phase[-2]]
-        self.phase = np.interp(recording.time, times, phases)
-        spans = np.searchsorted(recording.time, laps.spans + np.array([-0.5, 1]) * view.step)
-        self.used = flagged(spans, len(self.phase))
+        rows, self.phase, self.used = _averaged(recording, laps)
+        self.recording = Recording(
+            recording.time[rows], tuple(y[rows] for y in recording.values), recording.channels
+        )
+        self.laps = laps
         self.phases = Phases(self.phase)
-        self.rate = laps.period / recording.step
+        steps = np.diff(self.phase)[self.used[1:] & self.used[:-1]]
+        self.count = min(laps.count, max(1.0, float(steps.sum())))  # of cycles
+        self.rate = np.count_nonzero(self.used) / self.count
+        first = int(self.used.argmax())
         count = max(2, int((self.phase[-1] - self.phase[0]) * laps.lap))
         self.edges = self.phase[0] + np.arange(count + 1) / laps.lap
         self.centres = self.edges[1:] - 0.5 / laps.lap
@@ -85,12 +97,12 @@ class _Rows:
         place = (self.phase - self.centres[0]) * laps.lap
         self.left = np.clip(place.astype(int), 0, count - 2)
         self.part = place - self.left
-        self.steady = np.interp(self.centres, laps.phase, laps.used) > 1 / 2
+        self.steady = np.interp(self.centres, self.phase, self.used) == 1
         stride = max(1, int(self.rate / _SHOWN_PER_CYCLE))
-        self.shown = slice(spans[0, 0], spans[0, 0] + stride * _SHOWN, stride)
+        self.shown = slice(first, first + stride * _SHOWN, stride)
         # The noise is measured on the start of what is used.
-        end = np.searchsorted(self.phase, self.phase[spans[0, 0]] + _COMPARED)
-        self.some = slice(spans[0, 0], end)
+        end = np.searchsorted(self.phase, self.phase[first] + _COMPARED)
+        self.some = slice(first, end)
 
     @cached_property
     def boxes(self) -> Boxes:
@@ -120,7 +132,7 @@ class _Rows:
             slips = np.abs(residual) > _SLIP * typical + np.linalg.norm(series[1:])
             if slips.any():
                 y = np.where(slips, np.nan, y)
-            elif whole and len(y) > LONG:
+            elif whole:
                 break
 
         noise, scatter = self._noise(residual, counts.sum(), harmonics)
@@ -133,7 +145,6 @@ class _Rows:
         series = _tapered(series)
         baseline = baseline[self.steady]
         series[0] += baseline.mean()
-        gain = (baseline[-1] - baseline[0]) / self.laps.count
         drifts = abs(baseline[-1] - baseline[0]) > max(2 * baseline.std(), _SLIP * scatter)
         channel = Channel(
             name,
@@ -141,18 +152,18 @@ class _Rows:
             (float(low), float(high)),
             level,
             swing[self.shown] + baseline.mean(),
-            standard_error=max(error, scatter / np.sqrt(self.laps.count)),
+            standard_error=max(error, scatter / np.sqrt(self.count)),
             smoothed_error=error,
             scatter=scatter,
             hole=holes(counts).max() - min(1 / self.rate, 1 / 4),
-            otherwise=f"it drifts, by {gain:.3g} in each cycle" if drifts else "",
+            otherwise="it drifts, with no rhythm of note" if drifts else "",
         )
         frozen = np.mean(np.isnan(y[self.some]) & ~np.isnan(inside[self.some]))
         return _Fit(channel, series, float(baseline.std()), float(frozen))
 
     def _harmonics(self, counts: Array) -> int:
         """Those that one cycle's rows hold. Sparse rows at ever new phases hold a few more."""
-        each = counts.sum() / self.laps.count
+        each = counts.sum() / self.count
         together = min(_SPARSE, counts.sum() / 16, 1 / (4 * holes(counts).max()))
         return min(resolved(counts), int(max(1, (each - 1 / 2) / 2, together)))
 
@@ -173,7 +184,7 @@ class _Rows:
         boxes = self.boxes if phase is self.phase else Boxes(phase, self.edges)
         means = boxes.means(y)
         baseline = wander(means, self.laps.lap, self.steady)
-        return baseline, bool(boxes.known.all())
+        return baseline, bool(boxes.known[self.steady].all())
 
     def _noise(self, residual: Array, rows: int, harmonics: int) -> tuple[Array, float]:
         """The variance of each harmonic's estimate, and the rows' RMS distance from the cycle."""
@@ -189,9 +200,39 @@ class _Rows:
         places = np.minimum(((phase - phase[0]) * lap).astype(int), cycles * lap - 1)
         power = np.abs(np.fft.rfft(np.bincount(places, residual, cycles * lap))) ** 2
         bands = power[(cycles + 1) // 2 :][: harmonics * cycles].reshape(harmonics, cycles)
-        shared = max(1 - 1 / self.laps.count, 1 / 4)  # the mean has taken up one cycle's worth
+        shared = max(1 - 1 / self.count, 1 / 4)  # the mean has taken up one cycle's worth
         coloured = known_mean(bands) / len(residual) / shared
         return 4 * np.maximum(coloured, white) / rows, float(np.sqrt(variance))
+
+
+def _averaged(recording: Recording, laps: Laps) -> tuple[Array | slice, Array, Array]:
+    """The rows to average, their phases, and which of them are steady.
+
+    Very many rows add nothing, so stretches spread over a long recording stand for it.
+    """
+    view, time = laps.view, recording.time
+    rows: Array | slice = slice(None)
+    stride = max(1, int(laps.period / recording.step / _FINEST_ROWS))
+    firsts = np.zeros(0, int)
+    if len(time) > _AVERAGED * stride:
+        steady = view.time[laps.used]
+        picked = np.zeros(len(time), bool)
+        length = _AVERAGED // _STRETCHES * stride
+        for start in np.searchsorted(time, steady[:: 1 + len(steady) // _STRETCHES]):
+            picked[start : start + length] = True
+        rows = stride * np.flatnonzero(picked[::stride])
+        firsts = np.flatnonzero(np.diff(rows) > stride) + 1
+    elif stride > 1:
+        rows = slice(None, None, stride)
+    time = time[rows]
+    times = np.r_[view.time, view.time[-1] + view.step]
+    phase = np.interp(time, times, np.r_[laps.phase, 2 * laps.phase[-1] - laps.phase[-2]])
+    used = flagged(np.searchsorted(time, laps.spans + np.array([-0.5, 1]) * view.step), len(time))
+    # Whole cycles are cut out between the stretches, which leaves every phase as it was.
+    skipped = np.zeros(len(time))
+    skipped[firsts] = np.maximum(np.floor(phase[firsts] - phase[firsts - 1]) - 1, 0)
+    used[firsts] = False
+    return rows, phase - np.cumsum(skipped), used
 
 
 def _tapered(series: Array) -> Array:
@@ -212,7 +253,8 @@ def _flickers(y: Array, rate: float) -> bool:
 
 
 def _is_unrelated(other: float, period: float, recording: Recording) -> bool:
-    return abs(other / period - 1) > SAME and other < recording.span / 2
+    times = other / period
+    return abs(times - max(1, round(times))) > SAME and other < recording.span / 2
 
 
 def _remark_on_spans(recording: Recording, laps: Laps, found: Findings) -> None:

@@ -82,7 +82,15 @@ def _channel(
         otherwise = f"it drifts, and ends {join.gap:.3g} from where it starts"
     hole = holes(counts).max() - 1 / len(phase)
     return Channel(
-        name, samples, recorded, level, y[shown].copy(), error, gap=join.gap, hole=hole, otherwise=otherwise
+        name,
+        samples,
+        recorded,
+        level,
+        y[shown].copy(),
+        error,
+        gap=join.gap,
+        hole=hole,
+        otherwise=otherwise,
     )
 
 

@@ -11,7 +11,7 @@ from oscdesign.recordings.extraction.repeats import RIPPLE, SAME, Repeat, repeat
 from oscdesign.recordings.extraction.series import TINY
 from oscdesign.recordings.recording import Recording
 
-_CYCLES = 48  # that a candidate is tried on
+_CYCLES = 40  # that a candidate is tried on
 _TRIED, _WORTH = 4, 0.2  # candidates, and their least merit beside the first
 _MULTIPLES = (2, 3, 4, 5)
 _HUM = 0.1  # of a slower rhythm's swing; a smaller repeat on top of it is only a ripple
@@ -44,11 +44,7 @@ def find_rhythm(recording: Recording, candidates: list[Repeat]) -> Rhythm | None
 def given_rhythm(recording: Recording, period: float) -> Rhythm:
     repeat = repeat_near(recording, period)
     laps = _tried(recording, repeat.period, repeat)
-    if (
-        laps is None
-        or repeat.likeness.max() < RIPPLE
-        or abs(laps.period / period - 1) > 2 * SAME
-    ):
+    if laps is None or repeat.likeness.max() < RIPPLE or abs(laps.period / period - 1) > 2 * SAME:
         raise InputError(
             f"nothing in it repeats every {period:g}: correct --data-period, or leave it out"
         )

@@ -1,6 +1,6 @@
 """Fourier series through values at any phases."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -45,7 +45,8 @@ def holes(counts: Array) -> Array:
 def resolved(counts: Array) -> int:
     """The harmonics that rows at these phases can tell apart."""
     widths = holes(counts)
-    usual = np.quantile(widths, 2 / 3, weights=widths, method="inverted_cdf")
+    widths.sort()
+    usual = widths[np.searchsorted(np.cumsum(widths), 2 / 3)]
     return int(np.clip(0.5 / usual - 0.25, 1, MOST_HARMONICS))
 
 
@@ -62,12 +63,23 @@ def series_through(sums: Array, counts: Array, harmonics: int) -> Array:
 
 
 def _solved(sums: Array, counts: Array, harmonics: int, cutoff: float) -> Array:
-    """Curvature has a price, which halves the harmonic `cutoff`."""
-    k = np.arange(-harmonics, harmonics + 1)
-    normal = np.fft.fft(counts)[k[:, None] - k] + np.diag(counts.sum() * (k / cutoff) ** 4)
-    series = np.linalg.solve(normal, np.fft.fft(sums)[..., k].T).T[..., harmonics:]
+    from scipy.linalg import cho_solve  # a clean single cycle needs no SciPy
+
+    factor = _factored(counts.astype(float).tobytes(), harmonics, cutoff)
+    wanted = np.fft.fft(sums)[..., np.arange(-harmonics, harmonics + 1)]
+    series = cho_solve(factor, wanted.T, check_finite=False).T[..., harmonics:]
     series[..., 1:] *= 2
     return series
+
+
+@lru_cache(maxsize=4)  # most channels have their rows at the same phases
+def _factored(counts: bytes, harmonics: int, cutoff: float) -> tuple[Array, bool]:
+    """The normal equations. Curvature has a price, which halves the harmonic `cutoff`."""
+    from scipy.linalg import cho_factor
+
+    spectrum, k = np.fft.fft(np.frombuffer(counts)), np.arange(-harmonics, harmonics + 1)
+    prices = spectrum[0].real * ((k / cutoff) ** 4 + 1e-12)
+    return cho_factor(spectrum[k[:, None] - k] + np.diag(prices), check_finite=False)
 
 
 def sampled(series: Array, count: int) -> Array:
@@ -79,7 +91,9 @@ def sampled(series: Array, count: int) -> Array:
     return np.fft.irfft(spectrum, count)
 
 
-def above_noise(sums: Array, counts: Array, series: Array, noise: Array, moves: bool = False) -> tuple[Array, float]:
+def above_noise(
+    sums: Array, counts: Array, series: Array, noise: Array, moves: bool = False
+) -> tuple[Array, float]:
     """The series cut where it sinks into the noise, and the standard error that is left.
 
     `noise` is the variance of the estimate of each harmonic, from the first. A channel that is

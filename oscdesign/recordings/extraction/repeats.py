@@ -15,7 +15,8 @@ from oscdesign.values import Array
 
 FEWEST_ROWS, FEWEST_CYCLES = 4, 1.4  # in a period, and in a recording
 _LAG = 16  # samples in an octave's shortest lag
-_FRAME, _FRAMES = 6 * _LAG, 48
+_FRAME, _FRAMES = 6 * _LAG, 24
+_ROUNDING = 2e-3  # of the motion in a frame; a smaller repeat is in the last digit of a ramp
 RIPPLE = 0.3  # of a channel's swing; a smaller repeat may be a ripple on something slower
 SAME = 0.08  # periods closer than this are one
 
@@ -72,7 +73,7 @@ class _Octave:
         lags = np.arange(min(2 * _LAG + 2, int(count / FEWEST_CYCLES) + 3, count - 2))
         # A polynomial of one degree for each period takes up wander, but not the rhythm.
         degree = max(0, 2 * count // (3 * _LAG) - 1)
-        floor = 1e-12 * size[:, None] ** 2 + TINY  # keeps rounding from passing for a match
+        floor = _ROUNDING**2 * frames.var(axis=-1) + (_ROUNDING**3 * size[:, None]) ** 2 + TINY
         differences = np.zeros((len(lags), *frames.shape[:2]))
         for lag in lags[1:]:
             change = frames[..., lag:] - frames[..., :-lag]
@@ -116,7 +117,7 @@ class _Octave:
 def _octaves(recording: Recording, steps: Array) -> list[_Octave]:
     """One pass over the rows gives every octave its frames, and each channel its size."""
     start, span = recording.time[0], recording.span
-    grids = [start + np.linspace(0, span, _FRAME * _FRAMES)[None]]
+    grids = [start + np.linspace(0, span, 2 * _FRAME * _FRAMES)[None]]
     for step in steps:
         count = min(_FRAME, int(span / step))
         slack = span - count * step

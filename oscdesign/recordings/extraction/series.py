@@ -10,9 +10,10 @@ TINY = 1e-300  # keeps a constant channel from dividing by zero
 def running_mean(y: Array, width: int) -> Array:
     """The mean of each `width` successive values."""
     sums = np.cumsum(y, axis=-1)
-    means = sums[..., width - 1 :].astype(float)
+    means = np.array(sums[..., width - 1 :], float)
     means[..., 1:] -= sums[..., :-width]
-    return means / width
+    means /= width
+    return means
 
 
 def centred_mean(y: Array, width: int) -> Array:

@@ -6,7 +6,7 @@ commonest cycle by much more than a cycle differs from the next.
 
 import numpy as np
 
-from oscdesign.recordings.extraction.series import TINY, centred_mean, known_mean, runs, stacked
+from oscdesign.recordings.extraction.series import centred_mean, known_mean, runs, stacked
 from oscdesign.values import Array
 
 _ODD = 2.5  # times the usual difference between neighbours
@@ -32,7 +32,7 @@ def usual_shape(y: Array, lap: int) -> Array:
     apart = _distances(some.swapaxes(0, 1).reshape(len(present), -1)) / lap
     centre = np.minimum(apart, limit).sum(axis=1).argmin()
     template = known_mean(some[:, apart[centre] < limit + noise], axis=1)
-    misfit = np.nansum((cycles - template[:, None]) ** 2, axis=0).ravel()[: y.shape[1]]
+    misfit = np.fmax((cycles - template[:, None]) ** 2, 0).sum(axis=0).ravel()[: y.shape[1]]
     # Capped, a rest spoils little of the cycle beside it.
     return centred_mean(np.minimum(misfit, 3 * limit), lap) < limit
 

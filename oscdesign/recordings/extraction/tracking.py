@@ -17,9 +17,11 @@ _SPREADS = (1e-4, 0.001, 0.004, 0.015, 0.05, 0.12)
 _SECOND_DIFFERENCE = ([1, 4, 1], [-2, -2, 0], [1, 0, 0])  # the bands of its square
 
 
-def principal(y: Array) -> Array:
-    """A few mixtures of the channels that hold most of their motion."""
-    return y if len(y) <= _DIRECTIONS else np.linalg.eigh(y @ y.T)[1][:, -_DIRECTIONS:].T @ y
+def mixtures(y: Array) -> Array:
+    """A row for each of the few mixtures of the channels that hold most of their motion."""
+    return (
+        np.linalg.eigh(y @ y.T)[1][:, -_DIRECTIONS:].T if len(y) > _DIRECTIONS else np.eye(len(y))
+    )
 
 
 def track(y: Array, used: Array, lap: int, rough: Array, rate: float) -> Array:
@@ -101,7 +103,13 @@ def _precision(residual: Array, slope: Array, used: Array, lap: int) -> Array:
 
 
 def _smoothed(
-    stiffness: Array, pull: Array, left: Array, part: Array, joined: Array, spacing: float, lead: Array
+    stiffness: Array,
+    pull: Array,
+    left: Array,
+    part: Array,
+    joined: Array,
+    spacing: float,
+    lead: Array,
 ) -> Array:
     """The knots' values that fit best, with the price on bending that the evidence favours."""
     from scipy.linalg import cho_solve_banded, cholesky_banded  # a single cycle needs no SciPy
@@ -111,7 +119,9 @@ def _smoothed(
     late = stiffness * part
     both = np.bincount(left, late * (1 - part), count)
     ahead = np.bincount(left, late, count)
-    data[0] = np.bincount(left, stiffness, count) - ahead - both + np.roll(ahead - both, 1) + _ANCHOR
+    data[0] = (
+        np.bincount(left, stiffness, count) - ahead - both + np.roll(ahead - both, 1) + _ANCHOR
+    )
     data[1] = both
     later = np.bincount(left, pull * part, count)
     wanted = np.bincount(left, pull, count) - later + np.roll(later, 1) + _ANCHOR * lead

@@ -57,8 +57,10 @@ def read_head(path: Path) -> Head:
     return Head(path, lines, text.encoding, len(every) * path.stat().st_size / max(1, len(start)))
 
 
-def split(source: Path | io.StringIO, delimiter: str, width: int, **options: Any) -> pd.DataFrame:
-    """Every line gives a row, so that messages can name it."""
+def split(
+    source: Path | io.StringIO, delimiter: str, width: int, padded: bool = True, **options: Any
+) -> pd.DataFrame:
+    """Every line gives a row, so that messages can name it. `padded` cells cost time."""
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             return pd.read_csv(
@@ -67,7 +69,7 @@ def split(source: Path | io.StringIO, delimiter: str, width: int, **options: Any
                 header=None,
                 names=range(width),
                 skip_blank_lines=False,
-                skipinitialspace=True,
+                skipinitialspace=padded,
                 keep_default_na=False,
                 compression=None,
                 encoding_errors="replace",

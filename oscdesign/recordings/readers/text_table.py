@@ -36,7 +36,8 @@ def read_text_table(head: Head, comma_splits: bool | None) -> Table:
     # A quoted name may hold a line break.
     first_line = 1 + layout.start + sum("".join(row).count("\n") for row in rows[: layout.start])
     block = _Block(layout, delimiter, rows[layout.start :], first_line)
-    frame = block.split(head.path.resolve(), encoding=head.encoding)
+    padded = any(" " in line for line in head.lines[layout.start :])
+    frame = block.split(head.path.resolve(), head.encoding, padded)
     with head.open() as file:
         table = _table(frame, block, file)
     _check_extra_fields(table, layout)
@@ -81,11 +82,14 @@ class _Block:
         some = self.first_rows[:: 1 + len(self.first_rows[0]) // 8]
         return cells.decimal_mark([cell for row in some for cell in row], self.delimiter)
 
-    def split(self, source: Path | io.StringIO, encoding: str | None = None) -> pd.DataFrame:
+    def split(
+        self, source: Path | io.StringIO, encoding: str | None = None, padded: bool = True
+    ) -> pd.DataFrame:
         return split(
             source,
             self.delimiter,
             max(len(self.layout.names), *map(len, self.first_rows)),
+            padded,
             encoding=encoding,
             skiprows=self.layout.start,
             decimal=self.decimal or ".",

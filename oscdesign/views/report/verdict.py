@@ -5,7 +5,8 @@ from oscdesign.analysis.attractor import FIXED_POINT, STABLE
 from oscdesign.models.discrete import DiscreteNet
 from oscdesign.training.result import FitResult
 from oscdesign.views.attractor_summary import percent
-from oscdesign.views.summary import p_ss_text
+from oscdesign.views.recording_summary import dropped_lines
+from oscdesign.views.summary import accuracy_rows, p_ss_text
 
 _WIDE, _FIRM, _FAITHFUL = 0.9, 0.9, 0.1  # a basin's share, a multiplier and an error
 
@@ -37,7 +38,8 @@ def verdict(analysis: Analysis, fit: FitResult | None) -> tuple[str, str, str]:
             doubts.append("its own start does not reach that rhythm")
         else:
             sentences.append(f"It follows its target to {100 * fit.error:.2g}% RMS.")
-            if fit.error > _FAITHFUL or abs(fit.period / fit.target.period - 1) > 0.01:
+            close = fit.error <= _FAITHFUL or fit.accuracy is not None and fit.accuracy.excess <= 1
+            if not close or abs(fit.period / fit.target.period - 1) > 0.01:
                 doubts.append("it is not close to its target")
     made = net.notes.get("made")
     if isinstance(made, dict) and made.get("misses"):
@@ -70,10 +72,25 @@ def key_figures(analysis: Analysis, fit: FitResult | None) -> list[tuple[str, st
             rows.append(
                 ("Error", f"{100 * fit.error:.3g}% RMS, in each channel's standard deviations")
             )
-        made = net.notes.get("made")
-        if isinstance(made, dict) and isinstance(made.get("scatter"), float):
-            rows.append(("Scatter", f"{made['scatter']:.1%} RMS between the recording's cycles"))
+        rows += [(label.capitalize(), text) for label, text in accuracy_rows(fit)]
+        rows += _recording_rows(net.notes.get("made"))
         rows.append(("P_ss", f"{p_ss_text(fit.performance)}; 95 is excellent"))
+    return rows
+
+
+def _recording_rows(made: object) -> list[tuple[str, str]]:
+    """What the fit noted of its recording."""
+    if not isinstance(made, dict):
+        return []
+    rows = []
+    if isinstance(scatter := made.get("scatter"), float):
+        rows.append(("Scatter", f"{scatter:.1%} RMS between the recording's cycles"))
+    if isinstance(gap := made.get("closing_gap"), float):
+        rows.append(("Closing gap", f"{gap:.1%} RMS between the cycle's end and its start"))
+    if isinstance(dropped := made.get("dropped"), dict) and dropped:
+        rows.append(("Dropped", " ".join(dropped_lines({k: str(v) for k, v in dropped.items()}))))
+    if isinstance(remarks := made.get("reading"), list) and remarks:
+        rows.append(("Reading", " ".join(map(str, remarks))))
     return rows
 
 
