@@ -30,8 +30,8 @@ def find_rhythm(recording: Recording, candidates: list[Repeat]) -> Rhythm | None
     """None if nothing repeats better than noise does."""
     best = None
     for repeat in candidates[:_TRIED]:
-        if repeat.merit < _WORTH * candidates[0].merit:
-            break
+        if repeat.merit < _WORTH * candidates[0].merit and repeat.likeness.max() < 0.95:
+            continue
         if best is None:
             best = _confirmed(recording, repeat, candidates)
         elif _are_rivals(recording, best, repeat):
@@ -84,7 +84,7 @@ def _confirmed(recording: Recording, repeat: Repeat, candidates: list[Repeat]) -
     for times in sorted({*_MULTIPLES, *(round(r) for r in ratios if 2 < r < _CYCLES / 2)}):
         verdict = evidence.is_multiple(laps, times, recording.step)
         near = [ratio for ratio in ratios if abs(ratio / times - 1) < SAME]
-        if near and not verdict:
+        if near and not verdict and times in _MULTIPLES and laps.count < _WANDER * times:
             # Following the pace can hide what tells the laps apart, so a steady one is tried too.
             phase = (laps.view.time - laps.view.start) / laps.period * times / near[0]
             steady = replace(laps, phase=phase)

@@ -6,7 +6,7 @@ commonest cycle by much more than a cycle differs from the next.
 
 import numpy as np
 
-from oscdesign.recordings.extraction.series import centred_mean, known_mean, runs, stacked
+from oscdesign.recordings.extraction.series import centred_mean, flagged, known_mean, runs, stacked
 from oscdesign.values import Array
 
 _ODD = 2.5  # times the usual difference between neighbours
@@ -50,7 +50,8 @@ def usual_pace(time: Array, used: Array, lap: int) -> Array:
     some = pace[used][:: max(1, np.count_nonzero(used) // (4 * _COMPARED))]
     near = np.abs(some[:, None] - some) < limit
     centre = np.median(some[near[(near @ np.exp(some)).argmax()]])
-    return used & (np.abs(pace - centre) < limit)
+    spans = runs(np.abs(pace - centre) > limit)
+    return used & ~flagged(spans[np.diff(spans)[:, 0] > width / 2], len(used))
 
 
 def without_rests(y: Array, active: Array, lap: int) -> Array:
