@@ -12,6 +12,13 @@ class Findings:
 
     dropped: dict[str, str] = field(default_factory=dict)  # name to reason
     remarks: list[str] = field(default_factory=list)
+    named: bool = False  # whether the user chose the channels
+
+    def drop(self, name: str, reason: str) -> None:
+        """A channel that the user chose is never left out behind their back."""
+        if self.named:
+            raise InputError(f"--columns includes {name!r}, but {reason}: leave it out")
+        self.dropped[name] = reason
 
     def no_rhythm(self, cause: str) -> InputError:
         reasons = [f"{name!r}: {reason}" for name, reason in self.dropped.items()]

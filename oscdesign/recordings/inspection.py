@@ -68,7 +68,7 @@ class Inspection:
     @property
     def span(self) -> tuple[float, float]:
         """The first and last time that was used."""
-        return self.cycle.span
+        return float(self.cycle.spans[0, 0]), float(self.cycle.spans[-1, 1])
 
     def figures(self) -> dict[str, Any]:
         """Ready for JSON."""
@@ -134,7 +134,7 @@ def inspect(
     """
     if data_period is not None:
         data_period = positive("--data-period", data_period)
-    found = Findings()
+    found = Findings(named=columns is not None)
     with (
         blaming(source) if isinstance(source, str | os.PathLike) else nullcontext(),
         threadpool_limits(1, "blas"),  # threads slow these small products down
@@ -150,7 +150,7 @@ def inspect(
             timeless=period is not None,
         )
         recording = chosen.recording if between is None else _between(chosen.recording, between)
-        cycle = extract(recording, data_period or chosen.clock.period, columns is not None, found)
+        cycle = extract(recording, data_period or chosen.clock.period, found)
         known = {
             name: np.transpose([getattr(channel, name) for channel in cycle.channels])
             for name in FROM_RECORDING

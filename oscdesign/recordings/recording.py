@@ -14,7 +14,7 @@ from oscdesign.values import Array
 
 T = TypeVar("T")
 _GAP = 4  # usual steps; a view does not trust its straight line across more
-_SAMPLED = 4096
+SAMPLED = 4096  # rows that are enough to estimate a level from
 LONG = 100_000  # rows, from which threads and shortcuts pay
 
 
@@ -129,7 +129,7 @@ class Boxes:
 
 def usual_step(time: Array) -> float:
     """The mean time between rows, less any long gaps."""
-    stride = 1 + len(time) // _SAMPLED
+    stride = 1 + len(time) // SAMPLED
     steps = np.diff(time[::stride]) / stride
     if not steps.any():
         return 0.0
@@ -142,12 +142,8 @@ def present(time: Array, channel: Array) -> tuple[Array, Array]:
     return (time[~missing], channel[~missing]) if missing.any() else (time, channel)
 
 
-def some_rows(count: int) -> Array:
-    """Enough to estimate a level from. Evenly spaced ones could all share a phase."""
-    if count <= _SAMPLED:
-        return np.arange(count)
-    return np.random.default_rng(0).integers(count, size=_SAMPLED)
-
-
 def thinned(y: Array) -> Array:
-    return y[some_rows(len(y))]
+    """At most `SAMPLED` values. Evenly spaced ones could all share a phase."""
+    if len(y) <= SAMPLED:
+        return y
+    return y[np.random.default_rng(0).integers(len(y), size=SAMPLED)]

@@ -46,13 +46,8 @@ def accuracy_rows(result: FitResult) -> list[tuple[str, str]]:
     rows = [("peak", f"{size(worst['peak_error'])}, the worst channel's largest error")]
     if is_noisy(result.target) and (result.error or 0) > DEFAULT_TOL:
         allowed = np.sqrt(np.mean(allowances(result.target) ** 2))
-        rows.insert(
-            0,
-            (
-                "allowed",
-                f"each channel's standard error, {allowed:.1%} RMS; {accuracy.excess:.0%} of that is used",
-            ),
-        )
+        text = f"each channel's standard error, {allowed:.1%} RMS, of which {accuracy.excess:.0%}"
+        rows.insert(0, ("allowed", f"{text} is used"))
     if result.target.recorded is not None and (over := worst["overshoot"]):
         rows.append(("overshoot", f"{size(over)}, past its recorded range by {over['share']:.1%}"))
     return rows

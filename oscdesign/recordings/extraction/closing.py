@@ -6,17 +6,19 @@ from typing import Self
 
 import numpy as np
 
+from oscdesign.recordings.extraction.repeats import FEWEST_CYCLES
 from oscdesign.recordings.extraction.roughness import noise_level, wiggles
 from oscdesign.recordings.extraction.series import TINY
-from oscdesign.recordings.recording import Boxes, Recording, present
+from oscdesign.recordings.recording import Boxes, Recording, View, present
 from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
 
-_BLOCKS = 48  # that noisy rows are averaged into
+_BLOCKS, _FINE = 48, 1024  # that noisy rows are averaged into, and clean ones
 _DRIFT = 0.75  # of its range; a channel that ends this far from its start does not come back
 _ROUGHER = 1.5  # than anywhere else, for a join to count as a gap
 _SLIGHT = 0.02  # of a standard deviation; an estimated gap this small is as likely a kink
 _FLAT = 1e-3  # of a standard deviation
+_EXACT = 1e-6  # of a period, or of a standard deviation
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Loop:
     @classmethod
     def first(cls, recording: Recording, period: float) -> Self:
         """Of the rows that one period holds."""
-        recording = recording.between(recording.time[0], recording.time[0] + period * (1 + 1e-6))
+        recording = recording.between(recording.time[0], recording.time[0] + period * (1 + _EXACT))
         return cls(recording, period, recording.span > period - recording.step / 2)
 
     @cached_property
@@ -69,39 +71,54 @@ class Loop:
         """The channels that are more than noise, and do not drift."""
         return (self.each("noise") < self.deviation / 2) & ~self.drifting
 
+    @cached_property
+    def standard(self) -> Array:
+        """The `shaped` channels on even times, standardised."""
+        y = _fine_view(self.recording.only(self.shaped)).values
+        return (y - y.mean(axis=1, keepdims=True)) / (y.std(axis=1, keepdims=True) + TINY)
+
     def each(self, figure: str) -> Array:
         return np.array([getattr(join, figure) for join in self.joins])
 
 
-def overlap(recording: Recording, shaped: Array, longest: float) -> float | None:
-    """The period after which its last rows best retrace its first, if it holds a little over one.
+@dataclass(frozen=True)
+class Overlap:
+    period: float
+    jump: float  # RMS distance of the last rows from the first, in standard deviations
+    kink: float  # the same as a share of their own motion, which is how their slopes differ
 
-    `longest` is the most that the overlap may be, as a share of the recording.
-    """
+
+def overlap(loop: Loop) -> Overlap | None:
+    """Where its last rows best retrace its first, as they do if it holds a little over a cycle."""
     from scipy.interpolate import CubicSpline
     from scipy.optimize import minimize_scalar
 
-    view = recording.only(shaped).view(max(recording.step, recording.span / 1024))
-    y = view.values / view.values.std(axis=1, keepdims=True)
-    count = len(view)
-    lags = np.arange(int((1 - longest) * count), count - 2)
+    view = _fine_view(loop.recording.only(loop.each("noise") < loop.deviation / 2))
+    y = view.values[:, 1:-1]  # the end samples are means over half a step
+    y, count = y / (y.std(axis=1, keepdims=True) + TINY), y.shape[1]
+    lags = np.arange(int(count / FEWEST_CYCLES), count - 2)
     if not len(lags):
         return None
     spline = CubicSpline(np.arange(count), y, axis=1)
 
-    def mismatch(lag: float) -> float:
-        rows = np.arange(int(np.ceil(lag)), count)
-        return float(np.mean((y[:, rows] - spline(rows - lag)) ** 2))
+    def mismatch(lag: float, first: int) -> float:
+        return float(np.mean((y[:, first:] - spline(np.arange(first, count) - lag)) ** 2))
 
-    best = lags[np.argmin([mismatch(lag) for lag in lags])]
-    return float(minimize_scalar(mismatch, bounds=(best - 1, best + 1)).x * view.step)
+    near = min(lags, key=lambda lag: mismatch(lag, lag))
+    best = minimize_scalar(mismatch, bounds=(near - 1, near + 1), args=(near + 1,))
+    motion = y[:, near + 1 :].var(axis=1).mean() + TINY
+    return Overlap(float(best.x * view.step), np.sqrt(best.fun), np.sqrt(best.fun / motion))
+
+
+def _fine_view(recording: Recording) -> View:
+    return recording.view(max(recording.step, recording.span / _FINE))
 
 
 def _row_step(recording: Recording) -> float:
     """The mean step, counting any rows that an even clock has lost."""
     steps = np.diff(recording.time)
     counts = steps / (np.median(steps) + TINY)
-    lost = np.abs(counts - counts.round()).max() < 0.2
+    lost = np.abs(counts - counts.round()).max() < 1 / 4
     return float(steps.sum() / (counts.round().sum() if lost else len(steps)))
 
 
@@ -126,7 +143,9 @@ def _ends_on_start(recording: Recording) -> bool:
         return likely  # flat ends cannot tell
     if len(recording.time) < 16 and apart > steps / 4:  # too coarse to tell a gap from a step
         return False
-    return bool(without < (4 if apart < 1e-4 * steps else 1.5 if likely else 0.8) * kept)
+    if apart < _FLAT * steps:
+        return bool(without < 2 * _ROUGHER * kept)
+    return bool(without < (_ROUGHER * kept if likely else kept / _ROUGHER))
 
 
 def _across(time: Array, y: Array, period: float) -> Array:
@@ -135,40 +154,43 @@ def _across(time: Array, y: Array, period: float) -> Array:
 
 
 def _join(time: Array, y: Array, period: float) -> Join:
-    noise = noise_level(time, y)
+    noise, size = noise_level(time, y), y.std() if len(y) else 0.0
+    repeated = len(y) > 1 and time[-1] - time[0] > period * (1 - _EXACT)
+    # Where the last row is phase 0 again, the gap is there to be read.
+    exact = repeated and abs(y[-1] - y[0]) >= max(4 * noise, _EXACT * size)
+    gap = float(y[-1] - y[0]) if exact else 0.0
     if len(y) < 2 * MIN_SAMPLES or not np.ptp(y):
-        exact = len(y) > 1 and time[-1] - time[0] > period * (1 - 1e-6)
-        return Join(float(y[-1] - y[0]) if exact else 0.0, noise, 0, 0, 0)
-    ends = float(y[-1] - y[0])
-    exact = abs(time[-1] - time[0] - period) < 1e-6 * period and abs(ends) >= 4 * noise
-    rows = int(np.searchsorted(time, time[0] + period * (1 - 1e-6)))
-    time, y = time[:rows] - time[0], y[:rows]
-    if rows > 2 * _BLOCKS and (noise or rows > 1024):
-        edges = np.linspace(0, time[-1], (_BLOCKS if noise else 1024) + 1)
-        time, y = (edges[1:] + edges[:-1]) / 2, Boxes(time, edges).means(y)
-    phase, size = time / period, y.std() + TINY
-    slopes = np.gradient(y) / np.gradient(phase)
+        return Join(gap, noise, 0, 0, 0)
+
+    rows = int(np.searchsorted(time, time[0] + period * (1 - _EXACT)))
+    phase, y = (time[:rows] - time[0]) / period, y[:rows]
+    blocks = _BLOCKS if noise else _FINE
+    if rows > 2 * blocks:
+        edges = np.linspace(0, phase[-1], blocks + 1)
+        phase, y = (edges[1:] + edges[:-1]) / 2, Boxes(phase, edges).means(y)
+    slopes = np.gradient(y) / np.maximum(np.gradient(phase), _EXACT)
+    scales = np.array([size, slopes.std() + TINY])
+    estimates = _misses(phase, y)
+    jump, kink = min(np.abs(estimates) / scales, key=np.sum)
+    elsewhere = np.abs(wiggles(phase, y))
+    if np.abs(_across(phase, y, 1)).max() < _ROUGHER * elsewhere.max():
+        if np.median(elsewhere) < _EXACT * _FLAT * size:
+            jump = kink = 0  # drawn from straight pieces with corners, as a square wave is
+    elif not repeated and jump > _SLIGHT:
+        gap = float(estimates[0, 0])
+    return Join(gap, noise, jump, kink, (slopes[0] + slopes[-1]) / 2 / size)
+
+
+def _misses(phase: Array, y: Array) -> Array:
+    """Three estimates of the jumps in value and in slope at the join. Each suits other rows."""
     # A ramp has a unit jump at the join, and a parabola a unit kink.
-    ramps = np.c_[phase, phase * (phase - 1) / 2]
-    shapes = np.column_stack([_across(phase, ramp, 1) for ramp in ramps.T])
-    seam, elsewhere = _across(phase, y, 1), np.abs(wiggles(phase, y))
-    misses = np.linalg.lstsq(shapes, seam)[0]
-    usual = np.abs(seam).max() < _ROUGHER * elsewhere.max()
-    gap = ends if exact else 0.0 if usual else float(misses[0])
-    # Straight lines judge a noisy join better than cubics do.
-    before, across, after = np.diff(y[[-2, -1, 0, 1]]) / np.diff(
-        phase[[-2, -1, 0, 1]] + [0, 0, 1, 1]
-    )
-    straight = (across - (before + after) / 2) * (1 - phase[-1]), after - before
-    # Coarse rows with few harmonics are best judged by the leak into the others.
-    leaks = np.fft.rfft(np.c_[ramps, y], axis=0)[len(y) // 3 :]
+    signals = np.c_[phase, phase * (phase - 1) / 2, y]
+    # Smooth rows are best judged by cubics, and coarse ones by the leak into their top harmonics.
+    wiggled = np.column_stack([_across(phase, signal, 1) for signal in signals.T])
+    leaks = np.fft.rfft(signals, axis=0)[len(y) // 3 :]
     leaks = np.r_[leaks.real, leaks.imag]
-    spectral = np.linalg.lstsq(leaks[:, :2], leaks[:, 2])[0]
-    misses = min(np.abs([misses, straight, spectral]), key=lambda miss: miss @ [slopes.std(), size])
-    if usual and np.median(elsewhere) < _FLAT**3 * size:
-        misses[:] = 0  # drawn from straight pieces, with other such corners, as a square wave is
-    jump, kink = misses / [size, slopes.std() + TINY]
-    if not exact and jump < _SLIGHT:
-        gap = 0.0
-    speed = (slopes[0] + slopes[-1]) / 2 / size
-    return Join(gap if abs(gap) > 1e-9 * size else 0.0, noise, jump, kink, speed)
+    fitted = [np.linalg.lstsq(seen[:, :2], seen[:, 2])[0] for seen in (wiggled, leaks)]
+    # Noisy ones are best judged by straight lines.
+    steps = np.maximum(np.diff(np.r_[phase[-2:], phase[:2] + 1]), _EXACT)
+    before, across, after = np.diff(np.r_[y[-2:], y[:2]]) / steps
+    return np.array([*fitted, [(across - (before + after) / 2) * steps[1], after - before]])

@@ -1,19 +1,17 @@
-"""One cycle, and the one check of it against the rows that it came from."""
+"""One cycle of a recording, and the one check of it against the rows that it came from."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oscdesign.errors import InputError
-from oscdesign.recordings.extraction.cleaning import Cleaned
+from oscdesign import fourier
+from oscdesign.recordings.extraction.angles import LOOSE, Quaternions
 from oscdesign.recordings.findings import Findings, listed
 from oscdesign.values import Array
 
-# Of a channel's recorded range: a smooth peak may rise this far between two rows.
-OVERSHOOT = 0.025
+OVERSHOOT = 0.025  # of a channel's recorded range; a smooth peak may rise so far between two rows
 _BRIDGED, _WIDEST_HOLE = 0.05, 0.3  # of a cycle: a hole worth a remark, and one too wide to bridge
 _EXPLAINED = 0.02  # of a channel's variance; a cycle that holds less is no rhythm
-_UNIT_LENGTH = 0.1  # how far a quaternion's length may stray from those of its rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,15 +19,17 @@ class Channel:
     """One channel of a cycle, in its own units."""
 
     name: str
-    samples: Array  # from phase 0
+    samples: Array  # from phase 0; just one if it is constant
     recorded: tuple[float, float]  # the range of its rows
     level: float  # what it is held at if it has no rhythm
-    rows: Array  # some of them, without their wander, for pictures
+    rows: Array  # without their wander, for pictures
     standard_error: float = 0.0  # RMS, of the samples
     smoothed_error: float = 0.0  # what is left of that in the harmonics that were kept
     scatter: float = 0.0  # RMS distance of the rows from the samples, for several cycles
     gap: float = 0.0  # end minus start, for a single cycle
-    hole: float = 0.0  # the longest share of the cycle with no row
+    wander: float = 0.0  # RMS
+    frozen: bool = False  # whether values were left out as frozen
+    hole: float = 0.0  # the longest share of the cycle that lacks rows
     otherwise: str = ""  # how it moves, if that is not with the cycle and not just noise
 
 
@@ -38,10 +38,10 @@ class Cycle:
     channels: tuple[Channel, ...]
     period: float
     phase: Array  # of the channels' `rows`, in cycles; NaN for those left out
-    span: tuple[float, float]  # the first and last time used
+    spans: Array  # the first and last time of each stretch that was used
     count: float = 1  # of cycles used
-    single: bool = field(default=False, kw_only=True)
     spread: float | None = None  # of the cycles' lengths, as a share of the period
+    single: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -50,46 +50,34 @@ class Cycle:
     @property
     def samples(self) -> Array:
         """A row for each phase."""
-        return np.column_stack([channel.samples for channel in self.channels])
+        count = max(len(channel.samples) for channel in self.channels)
+        return np.column_stack([_resampled(channel.samples, count) for channel in self.channels])
 
 
-def checked(cycle: Cycle, cleaned: Cleaned, named: bool, found: Findings) -> Cycle:
-    """Each channel that is left has rows at every phase, explains them, and keeps to their range.
-
-    Channels that the user `named` are never dropped.
-    """
+def checked(cycle: Cycle, quaternions: Quaternions, found: Findings) -> Cycle:
+    """Each channel left has rows at every phase, explains them, and keeps to their range."""
     kept, held = [], []
-    turning = _turning(cycle, cleaned)
+    turning = _turning(cycle, quaternions)
     for channel in cycle.channels:
-        name, still = channel.name, not _has_rhythm(channel)
-        fault = turning.get(name, "")
-        if channel.hole > _WIDEST_HOLE and np.ptp(channel.recorded):
-            fault = f"it has no values in {channel.hole:.0%} of the cycle"
-        if fault and named:
-            raise InputError(f"--columns includes {name!r}, but {fault}: leave it out")
-        if fault or (still and channel.otherwise and not named):
-            found.dropped[name] = fault or channel.otherwise
-        elif still:
-            if np.ptp(channel.recorded):
-                held.append(name)
-            level = np.full(len(channel.samples), channel.level)
-            kept.append(
-                replace(channel, samples=level, standard_error=0.0, smoothed_error=0.0, gap=0.0)
-            )
-        else:
-            margin = OVERSHOOT * np.ptp(channel.recorded)
-            low, high = channel.recorded
+        low, high = channel.recorded
+        if channel.name in turning:
+            found.drop(channel.name, "it is part of a quaternion that keeps on turning")
+        elif channel.hole > _WIDEST_HOLE:
+            found.drop(channel.name, f"it has no values in {channel.hole:.0%} of the cycle")
+        elif _has_rhythm(channel):
+            margin = OVERSHOOT * (high - low)
             kept.append(replace(channel, samples=channel.samples.clip(low - margin, high + margin)))
-    moving = [channel for channel in kept if np.ptp(channel.samples)]
+        elif channel.otherwise and not found.named:
+            found.drop(channel.name, channel.otherwise)
+        else:
+            if high > low:
+                held.append(channel.name)
+            constant = np.full(1, channel.level)
+            kept.append(Channel(channel.name, constant, (low, high), channel.level, channel.rows))
+    moving = [channel for channel in kept if len(channel.samples) > 1]
     if not moving:
         raise found.no_rhythm("every channel is constant, drifts, or is only noise")
-    if held:
-        found.remarks.append(f"Held constant, as they do not follow the rhythm: {listed(held)}.")
-    if bridged := {channel.name: channel.hole for channel in moving if channel.hole > _BRIDGED}:
-        found.remarks.append(
-            f"Bridged up to {max(bridged.values()):.0%} of the cycle, where {listed(bridged)} had "
-            "no values."
-        )
+    _remark_on(moving, held, found)
     return replace(cycle, channels=tuple(kept))
 
 
@@ -98,12 +86,33 @@ def _has_rhythm(channel: Channel) -> bool:
     return bool(variance > _EXPLAINED * (variance + channel.scatter**2))
 
 
-def _turning(cycle: Cycle, cleaned: Cleaned) -> dict[str, str]:
+def _turning(cycle: Cycle, quaternions: Quaternions) -> set[str]:
     """Quaternions that a cycle cannot hold: after a full turn, they have the opposite sign."""
-    samples = {channel.name: channel.samples for channel in cycle.channels}
-    faults = {}
-    for names, (shortest, longest) in cleaned.quaternions.items():
-        length = np.linalg.norm([samples[name] for name in names], axis=0)
-        if length.min() < shortest - _UNIT_LENGTH or length.max() > longest + _UNIT_LENGTH:
-            faults |= dict.fromkeys(names, "it is part of a quaternion that keeps on turning")
-    return faults
+    if not quaternions:
+        return set()
+    samples, turning = cycle.samples, set[str]()
+    for names in quaternions:
+        length = np.linalg.norm(samples[:, np.isin(cycle.names, names)], axis=1)
+        if np.abs(length - 1).max() > LOOSE:
+            turning.update(names)
+    return turning
+
+
+def _remark_on(moving: list[Channel], held: list[str], found: Findings) -> None:
+    if names := [each.name for each in moving if each.wander > each.samples.std() / 2]:
+        found.remarks.append(f"Took out the drift or slow wander of {listed(names)}.")
+    if names := [each.name for each in moving if each.frozen]:
+        found.remarks.append(f"Left out frozen values in {listed(names)}.")
+    if holes := {each.name: each.hole for each in moving if each.hole > _BRIDGED}:
+        found.remarks.append(
+            f"Bridged up to {max(holes.values()):.0%} of the cycle, where {listed(holes)} had no "
+            "values."
+        )
+    if held:
+        found.remarks.append(f"Held constant, as they do not follow the rhythm: {listed(held)}.")
+
+
+def _resampled(samples: Array, count: int) -> Array:
+    if len(samples) in (1, count):
+        return np.broadcast_to(samples, count)
+    return fourier.resample(samples, count)

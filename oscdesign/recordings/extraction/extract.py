@@ -1,48 +1,57 @@
 """Decide whether a recording holds one cycle, several or none, and get that cycle."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.recordings.extraction.cleaning import clean, without_freezes
+from oscdesign.recordings.extraction.cleaning import clean
 from oscdesign.recordings.extraction.closing import Loop
 from oscdesign.recordings.extraction.cycle import Cycle, checked
 from oscdesign.recordings.extraction.laps import Laps
-from oscdesign.recordings.extraction.lone import closed_loop, outdoes
-from oscdesign.recordings.extraction.many_cycles import mean_cycle
+from oscdesign.recordings.extraction.lone import closed_loop, outdoing
+from oscdesign.recordings.extraction.lost import without_long_freezes
+from oscdesign.recordings.extraction.mean_cycle import mean_cycle
 from oscdesign.recordings.extraction.one_cycle import one_cycle
 from oscdesign.recordings.extraction.period import Rhythm, find_rhythm, given_rhythm
 from oscdesign.recordings.extraction.repeats import FEWEST_CYCLES, Repeat, repeats
+from oscdesign.recordings.extraction.series import lengths
 from oscdesign.recordings.findings import Findings
 from oscdesign.recordings.recording import Recording
+from oscdesign.targets.target import MIN_SAMPLES
+
+_SHORTEST = 0.9  # of a period, that still counts as a whole one
+_LISTED = 3  # spans in a remark
 
 
-def extract(recording: Recording, period: float | None, named: bool, found: Findings) -> Cycle:
-    """`period` is the recording's own, if it is declared. `named` channels are never dropped."""
+def extract(recording: Recording, period: float | None, found: Findings) -> Cycle:
+    """`period` is the recording's own, if it is declared."""
     cleaned = clean(recording, found)
     recording = cleaned.recording
-    if not any(np.nanmax(y) > np.nanmin(y) for y in recording.values):
+    if not recording.span or not any(np.nanmax(y) > np.nanmin(y) for y in recording.values):
         raise found.no_rhythm("every channel is constant")
-    if period is None:
-        cycle = _unaided(recording, found)
-    else:
-        cycle = _with_period(recording, period, found)
-    return checked(cycle, cleaned, named, found)
+    cycle = _unaided(recording, found) if period is None else _declared(recording, period, found)
+    share = lengths(cycle.spans).sum() / recording.span
+    cycle = replace(cycle, spans=np.interp(cycle.spans, recording.time, cleaned.logged_time))
+    if not cycle.single and (1 - share) * recording.span > (1 - _SHORTEST) * cycle.period:
+        found.remarks.append(_spans_remark(cycle, share))
+    return checked(cycle, cleaned.quaternions, found)
 
 
-def _with_period(recording: Recording, period: float, found: Findings) -> Cycle:
+def _declared(recording: Recording, period: float, found: Findings) -> Cycle:
     cycles = (recording.span + recording.step) / period
-    if cycles < 0.9:
+    if cycles < _SHORTEST:
         raise InputError(
             f"--data-period is {period:g}, but it lasts only {recording.span:g}: check the unit"
         )
-    if period < 3 * recording.step:
+    if period < (MIN_SAMPLES - 1) * recording.step:
         raise InputError(
             f"--data-period is {period:g}, under three of its steps of {recording.step:g}: "
             "check the unit"
         )
     if cycles < FEWEST_CYCLES:
         return _one(recording, Loop.first(recording, period), found)
-    return _several(recording, given_rhythm(recording, period), repeats(recording), found)
+    return _several(recording, given_rhythm(recording, period), repeats(recording))
 
 
 def _unaided(recording: Recording, found: Findings) -> Cycle:
@@ -50,13 +59,13 @@ def _unaided(recording: Recording, found: Findings) -> Cycle:
     rhythm = find_rhythm(recording, candidates)
     if rhythm is None:
         return _one(recording, closed_loop(recording, candidates, found), found)
-    if loop := outdoes(recording, rhythm):
+    if loop := outdoing(recording, rhythm):
         found.remarks.append(
             f"It roughly repeats every {rhythm.laps.period:.4g}, but was taken as one cycle. "
             "If it holds several, give that with --data-period."
         )
         return _one(recording, loop, found)
-    return _several(recording, rhythm, candidates, found)
+    return _several(recording, rhythm, candidates)
 
 
 def _one(recording: Recording, loop: Loop, found: Findings) -> Cycle:
@@ -65,8 +74,20 @@ def _one(recording: Recording, loop: Loop, found: Findings) -> Cycle:
     return one_cycle(loop, found)
 
 
-def _several(recording: Recording, rhythm: Rhythm, others: list[Repeat], found: Findings) -> Cycle:
-    period = rhythm.laps.period
-    recording = without_freezes(recording, period)
-    laps = Laps.of(recording, period, rhythm.laps.weights) or rhythm.laps
-    return mean_cycle(recording, laps, others, found)
+def _several(recording: Recording, rhythm: Rhythm, candidates: list[Repeat]) -> Cycle:
+    excerpt = rhythm.laps
+    recording = without_long_freezes(recording, excerpt.period)
+    laps = Laps.of(recording, excerpt.period, excerpt.weights) or excerpt
+    return mean_cycle(recording, laps, candidates)
+
+
+def _spans_remark(cycle: Cycle, share: float) -> str:
+    longest = np.sort(cycle.spans[np.argsort(lengths(cycle.spans))[-_LISTED:]], axis=0)
+    digits = max(0, 1 - int(np.floor(np.log10(cycle.period))))
+    times = ", ".join(f"{first:.{digits}f} to {last:.{digits}f}" for first, last in longest)
+    if more := len(cycle.spans) - len(longest):
+        times += f" and {more:,} more"
+    return (
+        f"Used the steady span from {times}, which is {share:.0%} of its time. The rest is a gap, "
+        "stands still, or differs in shape or speed. --between picks another span."
+    )

@@ -8,16 +8,24 @@ import numpy as np
 
 from oscdesign.recordings.extraction import steadiness
 from oscdesign.recordings.extraction.alignment import rough_lead
-from oscdesign.recordings.extraction.series import TINY, centred_mean, flagged, runs, wander
+from oscdesign.recordings.extraction.series import (
+    TINY,
+    centred_mean,
+    flagged,
+    lengths,
+    runs,
+    wander,
+)
 from oscdesign.recordings.extraction.tracking import mixtures, track
 from oscdesign.recordings.recording import Recording, View
 from oscdesign.values import Array
 
-_LONG = 2**14  # samples
 _SAMPLES = 2**15  # in all, unless that leaves a period with fewer than the least
 _PER_PERIOD = (8, 96)
+_LONG, _STRETCH = 2**14, 2**9  # samples
 _PASSES = 3
 _ALIGNED = 2.5  # cycles; fewer are taken to be steady
+_SETTLED = 0.02  # of the samples; if fewer change sides, another pass would change nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +70,7 @@ class Laps:
                 y = (raw - wander(raw, lap, used)) * known
             phase = track(mixtures(y) @ y, used & seen, lap, phase, rate)
             before, (matched, used) = used, _steady(y, known, active, phase, lap)
-            if np.count_nonzero(before != used) < lap / 16 + len(view) / 100:
+            if np.count_nonzero(before != used) < _SETTLED * len(view):
                 break
         if np.count_nonzero(used & seen) < lap:
             return None
@@ -98,7 +106,12 @@ class Laps:
         lengths = np.diff(ends)[whole]
         return float(lengths.std(ddof=1) / lengths.mean()) if len(lengths) > 1 else None
 
-    def swings(self, laps: int = 1) -> Array:
+    @cached_property
+    def rounding(self) -> Array:
+        """For each channel, a variance so small that it is only the arithmetic's."""
+        return np.finfo(float).eps * np.var(self.view.values, axis=1) + TINY
+
+    def swings(self, laps: int) -> Array:
         """Every channel `by_phase`, less its wander over so many laps, and NaN unless matched."""
         y = self.by_phase(self.view.values)
         y -= wander(y, laps * self.lap, self.by_phase(self.matched))
@@ -112,14 +125,12 @@ class Laps:
 def _scaled(values: Array, known: Array, weights: Array, lap: int) -> tuple[Array, Array]:
     """Channels scaled to a total swing of 1. In a long view, a few mixtures stand for them all."""
     count = values.shape[1]
-    if count < _LONG:
-        y = (values - wander(values, lap)) * known
-    else:
-        picks = np.linspace(0, count - 4 * lap, _LONG // (16 * lap)).astype(int)[
-            :, None
-        ] + np.arange(4 * lap)
-        y = values[:, picks]
-        y = ((y - wander(y, lap)) * known[:, picks]).reshape(len(values), -1)
+    # Stretches spread over a long view tell the sizes as well as the whole would.
+    length = count if count < _LONG else _STRETCH
+    starts = np.linspace(0, count - length, min(count, _LONG) // length).astype(int)
+    picks = starts[:, None] + np.arange(length)
+    y = values[:, picks]
+    y = ((y - wander(y, lap)) * known[:, picks]).reshape(len(values), -1)
     scale = np.sqrt(weights / weights.sum() / (np.mean(y**2, axis=1) + TINY))
     if count < _LONG:
         return values * scale[:, None], known
@@ -139,7 +150,7 @@ def _by_phase(values: Array, phase: Array, lap: int) -> Array:
 def _steady(y: Array, known: Array, active: Array, phase: Array, lap: int) -> tuple[Array, Array]:
     """Which `active` samples have the usual shape, and which the usual pace too."""
     present, active = _by_phase(known & active, phase, lap), _by_phase(active, phase, lap)
-    seen = present.any(axis=0)
+    seen = np.count_nonzero(present, axis=0) > 0
     y = _by_phase(y, phase, lap)
     y /= np.sqrt(np.sum(y[:, seen] ** 2) / max(1, seen.sum())) + TINY
     matched = steadiness.usual_shape(np.where(present, y, np.nan), lap) & active
@@ -153,4 +164,4 @@ def _steady(y: Array, known: Array, active: Array, phase: Array, lap: int) -> tu
 def _whole_cycles(flags: Array, lap: int) -> Array:
     """Less than a cycle in a row may be chance."""
     spans = runs(flags)
-    return flagged(spans[np.diff(spans)[:, 0] >= lap], len(flags))
+    return flagged(spans[lengths(spans) >= lap], len(flags))

@@ -5,10 +5,12 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from oscdesign.recordings.extraction.series import TINY
+from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
 
-BINS = 8192  # rounding phases to these costs 0.02% of the first harmonic
-MOST_HARMONICS = 160
+_BINS = 8192  # rounding phases to these costs 0.02% of the first harmonic
+_MOST_HARMONICS, _SAMPLES = 160, 128
+_SLACK = 8  # the price on curvature bites only this many times above the last harmonic
 # Noise alone gives a harmonic a power of 1. Each must earn this much, and the first more.
 _EARNED, _ENTRY = 3, 4
 
@@ -16,7 +18,7 @@ _EARNED, _ENTRY = 3, 4
 class Phases:
     """Rows sorted into fine bins of phase, so that a fit costs one pass over each channel."""
 
-    def __init__(self, phase: Array, size: int = BINS) -> None:
+    def __init__(self, phase: Array, size: int = _BINS) -> None:
         self.size = size  # a power of two
         self.bins = np.rint(phase * size).astype(np.intp) & (size - 1)
 
@@ -36,30 +38,36 @@ class Phases:
         return np.take(sampled(series, self.size), self.bins, axis=-1)
 
 
-def holes(counts: Array) -> Array:
+def _holes(counts: Array) -> Array:
     """The distances, in cycles, between successive phases that have a row."""
     filled = np.flatnonzero(counts)
     return np.diff(filled, append=filled[0] + len(counts)) / len(counts)
 
 
+def widest_hole(counts: Array) -> float:
+    """The longest share of the cycle that lacks rows, beyond their usual spacing."""
+    widths = _holes(counts)
+    return float(widths.max() - min(np.median(widths), 1 / MIN_SAMPLES))
+
+
 def resolved(counts: Array) -> int:
     """The harmonics that rows at these phases can tell apart."""
-    widths = holes(counts)
+    widths = _holes(counts)
     widths.sort()
     usual = widths[np.searchsorted(np.cumsum(widths), 2 / 3)]
-    return int(np.clip(0.5 / usual - 0.25, 1, MOST_HARMONICS))
+    return int(np.clip(0.5 / usual - 0.25, 1, _MOST_HARMONICS))
 
 
 def series_through(sums: Array, counts: Array, harmonics: int) -> Array:
     """The least-squares c[k] in Re Σ c[k] exp(2πi k phase), from the sums over bins of phase."""
-    widths = holes(counts)
+    widths = _holes(counts)
     if (wide := widths * harmonics > 1).any():
         # The series would be free to swing anywhere in such a hole, so a spline bridges it first.
         spline = sampled(_solved(sums, counts, harmonics, 1 / widths.max()), len(counts))
         hole = np.cumsum(counts > 0) - 1
         added = np.where(wide[hole] & (counts == 0), counts.mean(), 0)
         sums, counts = sums + added * spline, counts + added
-    return _solved(sums, counts, harmonics, 6 * max(harmonics, 8))
+    return _solved(sums, counts, harmonics, _SLACK * max(harmonics, _SLACK))
 
 
 def _solved(sums: Array, counts: Array, harmonics: int, cutoff: float) -> Array:
@@ -82,8 +90,9 @@ def _factored(counts: bytes, harmonics: int, cutoff: float) -> tuple[Array, bool
     return cho_factor(spectrum[k[:, None] - k] + np.diag(prices), check_finite=False)
 
 
-def sampled(series: Array, count: int) -> Array:
+def sampled(series: Array, count: int | None = None) -> Array:
     """The series at `count` even phases, which must be over twice its harmonics."""
+    count = max(count or _SAMPLES, 2 * len(series.T) - 1)
     if series.shape == (1,):
         return np.full(count, series[0].real)  # exactly constant
     spectrum = series * count / 2
@@ -100,7 +109,10 @@ def above_noise(
     known to be one that `moves` keeps at least the first.
     """
     power = np.abs(series[1:]) ** 2
-    worth = np.cumsum(np.minimum(power / (noise + TINY), 1e6) - _EARNED) - _ENTRY
+    worth = np.cumsum(np.minimum(power, _BINS * noise) / (noise + TINY) - _EARNED) - _ENTRY
     kept = int(np.argmax(np.r_[-np.inf if moves else 0, worth]))
     lost = max(0.0, np.sum(power[kept:] - noise[kept:]))
-    return series_through(sums, counts, kept), float(np.sqrt((noise[:kept].sum() + lost) / 2))
+    # A jump has harmonics past the last that can be kept. Fading the top half stops its ringing.
+    top = np.clip(2 * np.arange(kept + 1) / _MOST_HARMONICS - 1, 0, 1)
+    series = series_through(sums, counts, kept) * np.cos(np.pi / 2 * top) ** 2
+    return series, float(np.sqrt((noise[:kept].sum() + lost) / 2))

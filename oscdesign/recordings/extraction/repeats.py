@@ -9,11 +9,13 @@ from functools import cache
 
 import numpy as np
 
-from oscdesign.recordings.extraction.series import TINY
+from oscdesign.recordings.extraction.series import TINY, known_variance
 from oscdesign.recordings.recording import Recording
+from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
 
-FEWEST_ROWS, FEWEST_CYCLES = 4, 1.4  # in a period, and in a recording
+FEWEST_CYCLES = 1.4  # that can be compared with each other
+ALIKE = 0.85  # a likeness from which a channel plainly repeats
 _LAG = 16  # samples in an octave's shortest lag
 _FRAME, _FRAMES = 6 * _LAG, 24
 _ROUNDING = 2e-3  # of the motion in a frame; a smaller repeat is in the last digit of a ramp
@@ -44,7 +46,7 @@ def weights_for(likeness: Array) -> Array:
 
 def repeats(recording: Recording) -> list[Repeat]:
     """The likeliest first."""
-    shortest = FEWEST_ROWS * recording.step
+    shortest = MIN_SAMPLES * recording.step
     octaves = int(np.ceil(np.log2(recording.span / FEWEST_CYCLES / shortest)))
     steps = shortest / _LAG * 2.0 ** np.arange(octaves)
     found = [repeat for octave in _octaves(recording, steps) for repeat in octave.peaks()]
@@ -117,12 +119,15 @@ class _Octave:
 def _octaves(recording: Recording, steps: Array) -> list[_Octave]:
     """One pass over the rows gives every octave its frames, and each channel its size."""
     start, span = recording.time[0], recording.span
+    activity = _activity(recording)
     grids = [start + np.linspace(0, span, 2 * _FRAME * _FRAMES)[None]]
     for step in steps:
         count = min(_FRAME, int(span / step))
-        slack = span - count * step
-        frames = min(_FRAMES, 1 + int(2 * slack / (count * step) + 0.9))
-        grids.append(start + np.linspace(0, slack, frames)[:, None] + step * np.arange(count + 1))
+        length = count * step
+        frames = min(_FRAMES, int(np.ceil(2 * span / length)) - 1)
+        centres = np.interp((np.arange(frames) + 0.5) / frames, *activity)
+        firsts = np.clip(centres - length / 2, start, start + span - length)
+        grids.append(firsts[:, None] + step * np.arange(count + 1))
     edges = np.concatenate([grid.ravel() for grid in grids])
     with np.errstate(divide="ignore", invalid="ignore"):  # from one frame to the next is no box
         means, _ = recording.means(np.r_[edges, start])
@@ -138,6 +143,23 @@ def _octaves(recording: Recording, steps: Array) -> list[_Octave]:
         _Octave(frames, grid.mean(axis=1), step, size, span)
         for frames, grid, step in zip(frames_of, grids[1:], steps, strict=True)
     ]
+
+
+def _activity(recording: Recording) -> tuple[Array, Array]:
+    """The share of all its motion that is over by some times, and those times.
+
+    Frames are placed by this, so that a short walk in a long log gets most of them.
+    """
+    count = len(recording.time)
+    blocks = min(_FRAME, count // MIN_SAMPLES)
+    edges = np.linspace(0, count - 1, blocks + 1).astype(int)
+    rows = np.random.default_rng(0).integers(edges[:-1], edges[1:] + 1, (_FRAME, blocks)).T
+    variance = known_variance(np.array([y[rows] for y in recording.values]))
+    shares = np.sum(variance / (variance.mean(axis=1, keepdims=True) + TINY), axis=0) + TINY
+    # Capped, so that one jolt does not draw them all.
+    lively = np.quantile(shares, 0.5, weights=np.sqrt(shares), method="inverted_cdf")
+    done = np.r_[0, np.cumsum(np.minimum(shares, lively))]
+    return done / done[-1], recording.time[edges]
 
 
 @cache

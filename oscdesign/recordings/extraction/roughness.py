@@ -1,22 +1,36 @@
 """What is left of a signal once any cubic is taken out: its noise, jumps and kinks."""
 
+from statistics import NormalDist
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from oscdesign.recordings.recording import LONG, SAMPLED, thinned
 from oscdesign.values import Array
 
-_MOST = 4096  # stretches that an estimate of noise looks at
+BULK = 0.97  # the share of values, or of steps, that are ordinary
+SMOOTH = 0.7  # standard deviations; motion takes smaller steps, and noise steps by 1.1
 _FEWEST = 32  # rows; in fewer, noise cannot be told from shape
 _QUIET = 0.004  # noise, in standard deviations, that a fit to 1% can live with
 _PATCHY = 50  # times the lowest tenth of the wiggles; for noise, their median is 5 times that
-_MEDIAN_OF_NORMAL = 0.6745  # of its absolute value
+_MEDIAN_OF_NORMAL = NormalDist().inv_cdf(3 / 4)  # of its absolute value
 
 
-def wiggles(time: Array, y: Array, stride: int = 1) -> Array:
+def largest_step(steps: Array) -> float:
+    """Of the ordinary ones."""
+    return float(np.quantile(np.abs(thinned(steps)), BULK))
+
+
+def is_smooth(y: Array) -> bool:
+    """Whether it moves, and not as noise does."""
+    return len(y) > _FEWEST / 2 and bool(0 < np.abs(np.diff(y)).mean() < SMOOTH * y.std())
+
+
+def wiggles(time: Array, y: Array) -> Array:
     """Fourth divided differences, scaled so that white noise keeps its size in them."""
     if len(y) < 5:
         return np.zeros(1)
-    times, values = (sliding_window_view(a, 5)[::stride] for a in (time, y))
+    times, values = (sliding_window_view(a, 5)[:: 1 + len(y) // SAMPLED] for a in (time, y))
     apart = (times[:, :, None] - times[:, None]) / (time[-1] - time[0]) * len(time) + np.eye(5)
     weights = 1 / np.where(apart == 0, 1e-6, apart).prod(axis=2)  # rows may share a time
     return np.sum(weights * (values - values[:, :1]), axis=1) / np.linalg.norm(weights, axis=1)
@@ -29,11 +43,11 @@ def noise_level(time: Array, y: Array) -> float:
     """
     if len(y) < _FEWEST:
         return 0.0
-    least, median = np.quantile(np.abs(wiggles(time, y, 1 + len(y) // _MOST)), [0.1, 0.5])
+    least, median = np.quantile(np.abs(wiggles(time, y)), [0.1, 0.5])
     if median > _PATCHY * least and len(np.unique(y)) > len(y) / 2:
         return 0.0  # noise would leave no part of it smooth, unless rounding did
     rough = median / _MEDIAN_OF_NORMAL
-    start = y[: 16 * _MOST] - y.mean()
+    start = y[:LONG] - y.mean()
     power = np.abs(np.fft.rfft(start)) ** 2 / len(start)
     level = min(rough, 1.3 * np.sqrt(np.median(power[-len(power) // 3 :]) / np.log(2)))
     return float(level) if level > _QUIET * y.std() else 0.0
@@ -41,4 +55,4 @@ def noise_level(time: Array, y: Array) -> float:
 
 def unpredictability(time: Array, y: Array) -> float:
     """The RMS distance of each row from a cubic through its four neighbours."""
-    return float(np.sqrt(np.mean(wiggles(time, y, 1 + len(y) // _MOST) ** 2) * 70) / 6)
+    return float(np.sqrt(np.mean(wiggles(time, y) ** 2) * 70) / 6)

@@ -33,15 +33,14 @@ def wander(y: Array, lap: int, moving: Array | None = None) -> Array:
     if moving is None or moving.all():
         return baseline
     baseline = baseline.copy()
-    for first, end in runs(moving):
-        if end - first > 1.25 * lap:
-            # The margins let a span that was cut short grow back.
-            before, after = min(first, lap // 2), min(len(moving) - end, lap // 2)
-            own = _wander(y[..., first:end], lap, lap // 2)
-            own = own[..., lap // 2 - before : own.shape[-1] - lap // 2 + after]
-            margins = ~moving[first - before : end + after]
-            margins[before : len(margins) - after] = True
-            baseline[..., first - before : end + after][..., margins] = own[..., margins]
+    spans, half = runs(moving), lap // 2
+    for first, end in spans[lengths(spans) > lap + half / 2]:
+        # The margins let a span that was cut short grow back, but spare the next span.
+        places = np.arange(first - half, end + half)
+        free = (places >= 0) & (places < len(moving))
+        free[free] = ~moving[places[free]]
+        free[half:-half] = True
+        baseline[..., places[free]] = _wander(y[..., first:end], lap, half)[..., free]
     return baseline
 
 
@@ -83,5 +82,17 @@ def runs(flags: Array) -> Array:
 
 def flagged(spans: Array, count: int) -> Array:
     """The flags whose `runs` are these."""
-    lengths = np.diff(np.r_[0, spans.ravel(), count])
-    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+    stretches = np.diff(np.r_[0, spans.ravel(), count])
+    return np.repeat(np.arange(len(stretches)) % 2 == 1, stretches)
+
+
+def lengths(spans: Array) -> Array:
+    return spans[:, 1] - spans[:, 0]
+
+
+def unexplained(y: Array, lap: int) -> Array:
+    """Each channel's variance about its mean cycle of this length."""
+    cycles = stacked(y, lap)
+    freedom = np.maximum(np.count_nonzero(~np.isnan(cycles), axis=1) - 1, 0).sum(axis=1)
+    squares = np.fmax((cycles - known_mean(cycles, axis=1)[:, None]) ** 2, 0).sum(axis=(1, 2))
+    return np.where(freedom > lap / 4, squares / np.maximum(freedom, 1), known_variance(y))

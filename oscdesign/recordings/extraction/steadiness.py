@@ -6,13 +6,20 @@ commonest cycle by much more than a cycle differs from the next.
 
 import numpy as np
 
-from oscdesign.recordings.extraction.series import centred_mean, flagged, known_mean, runs, stacked
+from oscdesign.recordings.extraction.series import (
+    centred_mean,
+    flagged,
+    known_mean,
+    lengths,
+    runs,
+    stacked,
+)
 from oscdesign.values import Array
 
 _ODD = 2.5  # times the usual difference between neighbours
 # Differences under these are never odd: in shape as a share of the swing, and in pace.
 _SHAPE, _PACE = 0.15, 0.05
-_WIDEST_PACE = 0.2
+_STUMBLE = 0.15  # a change of pace that is odd even among few cycles
 _COMPARED = 96  # cycles that the commonest is chosen among
 _PACED = 3  # cycles that a pace is measured over
 
@@ -21,7 +28,7 @@ def usual_shape(y: Array, lap: int) -> Array:
     """Which samples follow the commonest cycle. `y` is laid out by phase, with a swing of 1."""
     cycles = stacked(y, lap)
     present = np.flatnonzero(np.mean(~np.isnan(cycles).all(axis=0), axis=1) > 1 / 2)
-    if len(present) < 3:
+    if len(present) <= 2:
         return np.ones(y.shape[1], bool)
     present = present[:: 1 + len(present) // _COMPARED]
     some, following = cycles[:, present], cycles[:, np.minimum(present + 1, cycles.shape[1] - 1)]
@@ -34,24 +41,24 @@ def usual_shape(y: Array, lap: int) -> Array:
     template = known_mean(some[:, apart[centre] < limit + noise], axis=1)
     misfit = np.fmax((cycles - template[:, None]) ** 2, 0).sum(axis=0).ravel()[: y.shape[1]]
     # Capped, a rest spoils little of the cycle beside it.
-    return centred_mean(np.minimum(misfit, 3 * limit), lap) < limit
+    return centred_mean(np.minimum(misfit, _ODD * limit), lap) < limit
 
 
 def usual_pace(time: Array, used: Array, lap: int) -> Array:
     """Which samples have the commonest pace. `time` is that of each, and `lap` make a cycle."""
     steps = np.gradient(time)
     each = np.log(centred_mean(steps, lap)[used][::lap])
-    width, limit = lap, _WIDEST_PACE  # too few cycles cannot tell their own jitter
+    width, limit = lap, _STUMBLE  # too few cycles cannot tell their own jitter
     if len(each) > 2 * _PACED:
         jitter = np.median(np.abs(np.diff(each)))
         width, limit = _PACED * lap, max(_ODD * jitter, _PACE)
-    weight = centred_mean(used, width)
-    pace = np.log(np.abs(centred_mean(steps * used, width)) / (weight + 1e-9) + 1e-9)
-    some = pace[used][:: max(1, np.count_nonzero(used) // (4 * _COMPARED))]
+    pace = np.zeros(len(used))
+    pace[used] = np.log(centred_mean(steps[used], width))
+    some = pace[used][:: max(1, np.count_nonzero(used) // _COMPARED)]
     near = np.abs(some[:, None] - some) < limit
     centre = np.median(some[near[(near @ np.exp(some)).argmax()]])
-    spans = runs(np.abs(pace - centre) > limit)
-    return used & ~flagged(spans[np.diff(spans)[:, 0] > width / 2], len(used))
+    spans = runs(used & (np.abs(pace - centre) > limit))
+    return used & ~flagged(spans[lengths(spans) > width / 2], len(used))
 
 
 def without_rests(y: Array, active: Array, lap: int) -> Array:

@@ -4,24 +4,26 @@ import numpy as np
 
 from oscdesign.recordings.extraction.regression import Phases, series_through
 from oscdesign.recordings.extraction.series import TINY, centred_mean, wander
+from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
 
 _DIRECTIONS = 4  # principal components that stand in for the channels
-_SAMPLE = 20_000  # enough to measure noise on
+_SAMPLE, _TRIAL = 20_000, 2_000  # samples that noise is measured on, and knots that a spread is
 _KNOTS = 4  # in a period
 _WORK, _STEPS = 200_000, (2, 14)  # samples times steps, and the limits on the steps
 _ANCHOR = 0.01  # holds knots with no data where they are
+_CLOSEST = 1e-5  # the least variance that noise is taken to have
 _SETTLED = 1e-4  # of a cycle
 # How far the pace may change in one cycle. The data choose among these.
-_SPREADS = (1e-4, 0.001, 0.004, 0.015, 0.05, 0.12)
+_SPREADS = np.geomspace(1e-4, 0.12, 7)
 _SECOND_DIFFERENCE = ([1, 4, 1], [-2, -2, 0], [1, 0, 0])  # the bands of its square
 
 
 def mixtures(y: Array) -> Array:
     """A row for each of the few mixtures of the channels that hold most of their motion."""
-    return (
-        np.linalg.eigh(y @ y.T)[1][:, -_DIRECTIONS:].T if len(y) > _DIRECTIONS else np.eye(len(y))
-    )
+    if len(y) <= _DIRECTIONS:
+        return np.eye(len(y))
+    return np.linalg.eigh(y @ y.T)[1][:, -_DIRECTIONS:].T
 
 
 def track(y: Array, used: Array, lap: int, rough: Array, rate: float) -> Array:
@@ -32,7 +34,7 @@ def track(y: Array, used: Array, lap: int, rough: Array, rate: float) -> Array:
     `rate` is the recording's own rows in a period.
     """
     clock = np.arange(y.shape[1]) / lap
-    segments = max(2, int(np.ceil(clock[-1] * min(_KNOTS, lap / 4, rate / 4))))
+    segments = max(2, int(np.ceil(clock[-1] * min(_KNOTS, min(lap, rate) / MIN_SAMPLES))))
     knots = np.linspace(0, clock[-1], segments + 1)
     lead = np.interp(knots, clock, rough - clock)
     place = clock / knots[1]
@@ -46,7 +48,7 @@ def track(y: Array, used: Array, lap: int, rough: Array, rate: float) -> Array:
     for step in range(int(np.clip(_WORK / len(clock), *_STEPS))):
         ahead = np.interp(clock, knots, lead)
         # Low harmonics come first, as they pull from further away.
-        residual, slope = _against_mean(y - baseline, used, clock + ahead, lap, 4 * 2**step)
+        residual, slope = _against_mean(y - baseline, used, clock + ahead, lap, 2 ** (step + 2))
         residual += baseline * used
         baseline = wander(residual, lap)
         residual -= baseline
@@ -56,20 +58,18 @@ def track(y: Array, used: Array, lap: int, rough: Array, rate: float) -> Array:
         lead, before = _smoothed(stiffness, pull, left, part, joined, knots[1], lead), lead
         if held.any():  # no data hold the other knots, so they only join these
             lead = np.interp(knots, knots[held], np.unwrap(lead[held], period=1))
-        lead -= _periodic(knots + lead, lead, held)
-        if step > 2 and np.std(lead - before) < _SETTLED * min(4, clock[-1] / 2):
+        lead -= _periodic(knots + lead, lead, held[:-1] & held[1:])
+        if step > 2 and np.std(lead - before) < _SETTLED:
             break
     phase = clock + np.interp(clock, knots, lead)
-    return np.maximum.accumulate(phase - clock / 4) + clock / 4  # it never stalls
+    return np.maximum.accumulate(phase - clock / 2) + clock / 2  # it never stalls
 
 
 def _periodic(phase: Array, lead: Array, used: Array) -> Array:
     """The part of a lead that is the same in every cycle, which would only bend the mean cycle."""
-    angle = 2 * np.pi * phase
-    waves = np.array([np.cos(angle), np.sin(angle)]).T
-    slope, turning = np.diff(lead), np.diff(waves, axis=0)
-    fitted = np.c_[turning, np.ones(len(slope))][used[:-1] & used[1:]]
-    return waves @ np.linalg.lstsq(fitted, slope[used[:-1] & used[1:]], rcond=0.01)[0][:2]
+    waves = np.c_[np.cos(2 * np.pi * phase), np.sin(2 * np.pi * phase)]
+    slopes = np.c_[np.diff(waves, axis=0), np.ones(len(used))]
+    return waves @ np.linalg.lstsq(slopes[used], np.diff(lead)[used], rcond=0.01)[0][:2]
 
 
 def _against_mean(
@@ -93,13 +93,13 @@ def _precision(residual: Array, slope: Array, used: Array, lap: int) -> Array:
     # What a shift of phase would explain is not noise.
     residual, slope = residual[:, :_SAMPLE], slope[:, :_SAMPLE] * used[:_SAMPLE]
     along, steep = (
-        centred_mean(np.sum(slope * a, axis=0), max(4, lap // 3)) for a in (residual, slope)
+        centred_mean(np.sum(slope * a, axis=0), 2 + lap // _KNOTS) for a in (residual, slope)
     )
-    residual = residual - slope * along / (steep + 1e-9)
+    residual = residual - slope * along / (steep + _CLOSEST)
     power = np.einsum("ck,ck->c", residual, residual) + TINY
     memory = np.einsum("ck,ck->c", residual[:, 1:], residual[:, :-1]) / power
     independent = np.clip((1 - memory) / (1 + np.abs(memory)), min(1, 10 / lap), 1)
-    return independent / (power / (used[:_SAMPLE].sum() + 1) + 1e-5)
+    return independent / (power / (used[:_SAMPLE].sum() + 1) + _CLOSEST)
 
 
 def _smoothed(
@@ -136,5 +136,6 @@ def _smoothed(
         return wanted[:knots] @ best + np.log(prices).sum() - 2 * np.log(factor[0]).sum(), best
 
     # Under two cycles, most of the rows have none to be compared with.
-    spreads = _SPREADS if (count - 1) * spacing > 1.8 else _SPREADS[:1]
-    return solved(max(spreads, key=lambda spread: solved(spread, min(count, 2000))[0]), count)[1]
+    spreads = _SPREADS if (count - 1) * spacing > 2 else _SPREADS[:1]
+    likeliest = max(spreads, key=lambda spread: solved(spread, min(count, _TRIAL))[0])
+    return solved(likeliest, count)[1]
