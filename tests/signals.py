@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
+from scipy.signal import butter, lfilter, sosfiltfilt
 
 
 @dataclass
@@ -59,3 +61,65 @@ def signal(
     y += noise * cycle.std(0) * rng.normal(size=y.shape)
     y[rng.random(y.shape) < missing] = np.nan
     return Signal(np.c_[time, y * scale + offset], duration / cycles, cycle * scale + offset)
+
+
+def with_wander(made, seed, size):
+    """Each channel gains a drift, a slow sine or smooth noise, `size` times its own deviation."""
+    rng = np.random.default_rng(seed)
+    cycles = made.table[:, 0] / made.period
+    for y, deviation in zip(made.table[:, 1:].T, made.cycle.std(0), strict=True):
+        noise = gaussian_filter1d(rng.normal(size=3 * len(y)), 1.5 * len(y) / cycles[-1])
+        kinds = (
+            cycles,
+            np.sin(2 * np.pi * (cycles / rng.uniform(6, 25) + rng.random())),
+            noise[len(y) : 2 * len(y)],
+        )
+        wander = kinds[rng.integers(len(kinds))]
+        y += size * deviation * (wander - wander.mean()) / wander.std()
+    return made
+
+
+def with_gaps(made, seed):
+    """Each channel loses a part of every cycle, long stretches, random rows, or most of its rate."""
+    rng = np.random.default_rng(seed)
+    cycles = made.table[:, 0] / made.period
+    for y in made.table[:, 1:].T:
+        since = cycles - rng.uniform(0, cycles[-1], (3, 1))
+        kinds = (
+            (cycles + rng.random()) % 1 < rng.uniform(0.03, 0.2),
+            np.any((since > 0) & (since < rng.uniform(0.1, 1.2, (3, 1))), axis=0),
+            rng.random(len(y)) < 0.3,
+            np.arange(len(y)) % rng.integers(2, 4) != 0,
+        )
+        y[kinds[rng.integers(len(kinds))]] = np.nan
+    return made
+
+
+def rough_log(seed):
+    """Any mixture of gaps, rates, wander, noise and uneven cycles, with a rhythm plain to see."""
+    rng = np.random.default_rng(seed)
+    made = signal(
+        seed,
+        channels=rng.integers(1, 6),
+        cycles=rng.uniform(5, 30),
+        rows_per_cycle=rng.uniform(30, 120),
+        noise=rng.uniform(0, 0.2),
+        uneven=rng.choice([0, 0.45]),
+        jitter=rng.uniform(0, 0.02),
+    )
+    return with_gaps(with_wander(made, seed, rng.uniform(0, 3)), seed)
+
+
+def smooth_noise(seed):
+    """One to three channels of white noise through one of four filters, with no rhythm."""
+    rng = np.random.default_rng(seed)
+    rows, channels = int(10 ** rng.uniform(2, 3.5)), rng.choice([1, 1, 2, 3])
+    width = max(2, rows / 10 ** rng.uniform(0.7, 2.2))
+    white = rng.normal(size=(3 * rows, channels))
+    filters = (
+        lambda: gaussian_filter1d(white, width / 2, axis=0),
+        lambda: uniform_filter1d(white, int(2 * width), axis=0),
+        lambda: sosfiltfilt(butter(4, 0.7 / width, output="sos"), white, axis=0),
+        lambda: lfilter([1], [1, -np.exp(-1 / width)], white, axis=0),
+    )
+    return filters[seed % 4]()[rows : 2 * rows]

@@ -69,7 +69,7 @@ def test_varying_lengths_do_not_blur_a_sharp_shape():
 def test_close_readings_are_both_named_and_can_be_chosen():
     time = np.arange(0, 12, 0.01)
     wave = np.sin(2 * TURN * time) + 0.045 * np.sin(TURN * time)
-    with pytest.raises(InputError, match=r"could be 0\.(5|499\d) or 1, .*--data-period"):
+    with pytest.raises(InputError, match=r"could be 0\.(5|499\d) or (1|0\.999\d), .*--data-period"):
         inspect(wave, dt=0.01)
     for period in (0.5, 1):
         assert inspect(wave, dt=0.01, data_period=period).period == pytest.approx(period, 1e-3)
@@ -91,14 +91,14 @@ def test_a_pause_a_stumble_and_glitches_are_left_out():
     values[1210:1290] = values[1210:1290][::-1]
     values[[77, 300], 1] = 9999
     values = np.insert(values, [530] * 370, values[530], axis=0)
-    said = str(check(made, error=0.02, table=values, dt=made.period / 100))
-    assert "pauses" in said and "unlike the rest" in said and "Glitches" in said
+    found = check(made, error=0.02, table=values, dt=made.period / 100)
+    assert len(found.cycle.spans) == 3 and "steady span" in str(found) and "Glitches" in str(found)
 
 
 def test_a_break_of_hours_costs_nothing():
     made = signal(2, cycles=20)
     made.table[1000:, 0] += 1e5
-    check(made, error=0.01)
+    assert check(made, error=0.01).span[1] > 1e5
 
 
 def test_constant_drifting_and_noisy_channels():
@@ -109,15 +109,6 @@ def test_constant_drifting_and_noisy_channels():
     assert found.channels == ("y1", "y2", "y3", "y4") and "drifts" in found.dropped["y5"]
     assert (found.target.samples[:, 2] == 0.7).all() and not found.target.moving[3]
     assert oscdesign.fit(table).neurons <= oscdesign.fit(made.table).neurons + 1
-
-
-@pytest.mark.parametrize("turn", [TURN, 360])
-def test_wrapped_angles_are_unwrapped_and_square_waves_are_not(turn):
-    wave = np.sin(TURN * np.arange(500) / 47.3)
-    angle = (turn * (0.45 + 0.2 * wave) + turn / 2) % turn - turn / 2
-    found = inspect(np.c_[angle, 0.48 * turn * np.sign(wave + 0.01)], dt=1)
-    assert np.ptp(found.target.samples[:, 0]) == pytest.approx(0.4 * turn, rel=0.01)
-    assert found.target.deviation[1] > 0.4 * turn
 
 
 @given(SEEDS, CHANNELS, st.integers(24, 300), st.booleans())

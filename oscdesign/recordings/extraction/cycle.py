@@ -65,8 +65,7 @@ def checked(cycle: Cycle, quaternions: Quaternions, found: Findings) -> Cycle:
         elif channel.hole > _WIDEST_HOLE:
             found.drop(channel.name, f"it has no values in {channel.hole:.0%} of the cycle")
         elif _has_rhythm(channel):
-            margin = OVERSHOOT * (high - low)
-            kept.append(replace(channel, samples=channel.samples.clip(low - margin, high + margin)))
+            kept.append(replace(channel, samples=_in_range(channel, cycle.single)))
         elif channel.otherwise and not found.named:
             found.drop(channel.name, channel.otherwise)
         else:
@@ -83,7 +82,20 @@ def checked(cycle: Cycle, quaternions: Quaternions, found: Findings) -> Cycle:
 
 def _has_rhythm(channel: Channel) -> bool:
     variance = channel.samples.var() if np.ptp(channel.samples) else 0
-    return bool(variance > _EXPLAINED * (variance + channel.scatter**2))
+    rounding = np.finfo(float).eps * channel.wander**2
+    return bool(variance > _EXPLAINED * (variance + channel.scatter**2) + rounding)
+
+
+def _in_range(channel: Channel, single: bool) -> Array:
+    margin = OVERSHOOT * np.ptp(channel.recorded)
+    limits = channel.recorded[0] - margin, channel.recorded[1] + margin
+    if not single:
+        return channel.samples.clip(*limits)
+    # Closing a gap lifts a whole stretch, and clipping that would make corners.
+    ends = channel.samples.min(), channel.samples.max()
+    if limits[0] <= ends[0] and ends[1] <= limits[1]:
+        return channel.samples
+    return np.interp(channel.samples, ends, np.clip(ends, *channel.recorded))
 
 
 def _turning(cycle: Cycle, quaternions: Quaternions) -> set[str]:

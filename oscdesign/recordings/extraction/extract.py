@@ -14,7 +14,7 @@ from oscdesign.recordings.extraction.lost import without_long_freezes
 from oscdesign.recordings.extraction.mean_cycle import mean_cycle
 from oscdesign.recordings.extraction.one_cycle import one_cycle
 from oscdesign.recordings.extraction.period import Rhythm, find_rhythm, given_rhythm
-from oscdesign.recordings.extraction.repeats import FEWEST_CYCLES, Repeat, repeats
+from oscdesign.recordings.extraction.repeats import FEWEST_CYCLES, SAME, Repeat, repeats
 from oscdesign.recordings.extraction.series import lengths
 from oscdesign.recordings.findings import Findings
 from oscdesign.recordings.recording import Recording
@@ -51,7 +51,7 @@ def _declared(recording: Recording, period: float, found: Findings) -> Cycle:
         )
     if cycles < FEWEST_CYCLES:
         return _one(recording, Loop.first(recording, period), found)
-    return _several(recording, given_rhythm(recording, period), repeats(recording))
+    return _several(recording, given_rhythm(recording, period), repeats(recording), SAME)
 
 
 def _unaided(recording: Recording, found: Findings) -> Cycle:
@@ -74,10 +74,12 @@ def _one(recording: Recording, loop: Loop, found: Findings) -> Cycle:
     return one_cycle(loop, found)
 
 
-def _several(recording: Recording, rhythm: Rhythm, candidates: list[Repeat]) -> Cycle:
+def _several(
+    recording: Recording, rhythm: Rhythm, candidates: list[Repeat], within: float = np.inf
+) -> Cycle:
     excerpt = rhythm.laps
     recording = without_long_freezes(recording, excerpt.period)
-    laps = Laps.of(recording, excerpt.period, excerpt.weights) or excerpt
+    laps = Laps.of(recording, excerpt.period, excerpt.weights, within) or excerpt
     return mean_cycle(recording, laps, candidates)
 
 

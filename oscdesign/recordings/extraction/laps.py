@@ -40,8 +40,8 @@ class Laps:
     used: Array  # where it has its usual pace too
 
     @classmethod
-    def of(cls, recording: Recording, period: float, weights: Array) -> Self | None:
-        """None if not even one cycle is steady."""
+    def of(cls, recording: Recording, period: float, weights: Array, within: float) -> Self | None:
+        """At its commonest pace `within` that share of `period`. None if no cycle is steady."""
         rate, cycles = period / recording.step, recording.span / period
         lap = 2 * int(np.clip(min(4 * rate, _SAMPLES / cycles), *_PER_PERIOD) / 2)
         view = recording.view(period / lap)
@@ -69,7 +69,7 @@ class Laps:
             if not used.all():
                 y = (raw - wander(raw, lap, used)) * known
             phase = track(mixtures(y) @ y, used & seen, lap, phase, rate)
-            before, (matched, used) = used, _steady(y, known, active, phase, lap)
+            before, (matched, used) = used, _steady(y, known, active, phase, lap, within)
             if np.count_nonzero(before != used) < _SETTLED * len(view):
                 break
         if np.count_nonzero(used & seen) < lap:
@@ -147,7 +147,9 @@ def _by_phase(values: Array, phase: Array, lap: int) -> Array:
     return left + (place - before) * (values.take(before + 1, axis=-1) - left)
 
 
-def _steady(y: Array, known: Array, active: Array, phase: Array, lap: int) -> tuple[Array, Array]:
+def _steady(
+    y: Array, known: Array, active: Array, phase: Array, lap: int, within: float
+) -> tuple[Array, Array]:
     """Which `active` samples have the usual shape, and which the usual pace too."""
     present, active = _by_phase(known & active, phase, lap), _by_phase(active, phase, lap)
     seen = np.count_nonzero(present, axis=0) > 0
@@ -156,7 +158,7 @@ def _steady(y: Array, known: Array, active: Array, phase: Array, lap: int) -> tu
     matched = steadiness.usual_shape(np.where(present, y, np.nan), lap) & active
     matched &= centred_mean(seen, lap) > 0  # only a brief gap does not end a span
     time = _by_phase(np.arange(len(phase), dtype=float), phase, lap)
-    used = steadiness.usual_pace(time, matched, lap) if matched.any() else matched
+    used = steadiness.usual_pace(time, matched, lap, within) if matched.any() else matched
     place = np.minimum(np.rint((phase - phase[0]) * lap).astype(int), len(time) - 1)
     return _whole_cycles(matched[place], lap), _whole_cycles(used[place], lap)
 

@@ -17,7 +17,7 @@ _GAP = 0.25  # in standard deviations; real strides differ from each other by ab
 _SHORT = 0.015  # of a cycle; a longer gap along the motion means a wrong period
 _LUCK = 0.015  # the chance that noise closes as well
 _SEARCH = 5  # how many more chances a search for the overlap gives it
-_REST = 0.5  # of its time; one that stands still at its ends for longer has no period of its own
+_REST = 0.75  # of its time; one that stands still at its ends for longer has no period of its own
 _DISTINCT = 0.06  # standard deviations by which laps must differ, for several to be one cycle
 _SEAMLESS = 0.02  # of that difference; a join this close was made so
 _TYPED = 24  # rows; fewer are key frames, whose corners say nothing
@@ -32,11 +32,11 @@ def closed_loop(recording: Recording, candidates: list[Repeat], found: Findings)
         raise found.no_rhythm(f"every channel {cause}")
     fault = _fault(loop)
     likeliest = candidates[0] if candidates and candidates[0].likeness.max() > ALIKE else None
-    rest = _rest(loop.standard)
+    rest = _rest(loop)
     if (
         not fault
         and likeliest
-        and rest > _REST / 2
+        and rest > 1 - _REST
         and 2 * likeliest.period < (1 - rest) * loop.period
     ):
         fault = "it seems to hold several between two rests"
@@ -96,7 +96,7 @@ def _fault(loop: Loop, retraced: Overlap | None = None) -> str | None:
         return f"it runs {along:.0%} over" if along > 0 else f"it stops {-along:.0%} short"
     if _is_restless(loop.standard):
         return "it swings too often, like noise"
-    if _rest(loop.standard) > _REST:
+    if _rest(loop) > _REST:
         return "it mostly stands still"
     if (retraced or len(loop.recording.time) >= _TYPED) and _luck(loop, retraced) > _LUCK:
         return "its ends meet no better than those of noise might"
@@ -118,11 +118,13 @@ def _luck(loop: Loop, retraced: Overlap | None) -> float:
     return float(tries * both * (1 - np.log(both)))
 
 
-def _rest(y: Array) -> float:
+def _rest(loop: Loop) -> float:
     """The share of its time for which it stands still at its two ends."""
+    y = loop.standard
     if _rms(y[:, 0] - y[:, -1]) > 1:
         return 0.0  # two poses, as a square wave has
-    still = [np.mean((run - run[:, :1]) ** 2, axis=0) < _GAP**2 for run in (y, y[:, ::-1])]
+    near = _GAP + 2 * _rms(loop.each("noise")[loop.shaped] / loop.deviation[loop.shaped])
+    still = [np.mean((run - run[:, :1]) ** 2, axis=0) < near**2 for run in (y, y[:, ::-1])]
     return float(np.argmin(still, axis=1).sum() / y.shape[1])
 
 

@@ -48,7 +48,12 @@ def _glitches(y: Array) -> Array:
     beyond = np.maximum(y - top, bottom - y) / (top - bottom)
     wild = beyond > _WILD
     flanks = np.count_nonzero(beyond > 1) - np.count_nonzero(wild)
-    return wild & (flanks <= np.count_nonzero(wild) / 2)
+    spans = runs(wild)
+    # A brief motion in a long rest is far out of range too, but it lasts.
+    lone = lengths(spans) <= MIN_SAMPLES
+    if flanks > np.count_nonzero(wild) / 2 or np.count_nonzero(~lone) > np.count_nonzero(lone) / 2:
+        return np.zeros(len(y), bool)
+    return wild
 
 
 def without_long_freezes(recording: Recording, period: float) -> Recording:

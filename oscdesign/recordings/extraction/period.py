@@ -22,7 +22,7 @@ from oscdesign.recordings.recording import Recording
 _CYCLES = 40  # that a candidate is tried on
 _TRIED, _WORTH = 4, 0.2  # candidates, and the least merit beside the first of one that is not alike
 _REWEIGHED = 0.2  # a change of weight that is worth tracking the phase again for
-_UNLIKE = 0.3  # a likeness under which even a declared period is refused
+_UNLIKE = 0.3  # a likeness under which nothing repeats
 _HUM = 0.1  # of a slower rhythm's swing; a smaller repeat on top of it is only a ripple
 
 
@@ -38,7 +38,8 @@ def find_rhythm(recording: Recording, candidates: list[Repeat]) -> Rhythm | None
     """None if nothing repeats better than noise does."""
     best = None
     for repeat in candidates[:_TRIED]:
-        if repeat.merit < _WORTH * candidates[0].merit and repeat.likeness.max() < ALIKE:
+        worthy = repeat.merit > _WORTH * candidates[0].merit
+        if repeat.likeness.max() < (_UNLIKE if worthy else ALIKE):
             continue
         if best is None:
             best = _confirmed(recording, repeat)
@@ -51,7 +52,7 @@ def find_rhythm(recording: Recording, candidates: list[Repeat]) -> Rhythm | None
 
 def given_rhythm(recording: Recording, period: float) -> Rhythm:
     repeat = repeat_near(recording, period)
-    laps = _laps(recording, repeat)
+    laps = _laps(recording, repeat, SAME)
     if laps is None or repeat.likeness.max() < _UNLIKE or abs(laps.period / period - 1) > 2 * SAME:
         raise InputError(
             f"nothing in it repeats every {period:g}: correct --data-period, or leave it out"
@@ -65,7 +66,7 @@ def two_readings(shorter: float, longer: float, why: str) -> InputError:
     )
 
 
-def _laps(recording: Recording, repeat: Repeat) -> Laps | None:
+def _laps(recording: Recording, repeat: Repeat, within: float = np.inf) -> Laps | None:
     """On the excerpt where it shows best."""
     length = _CYCLES * repeat.period
     if recording.span > length:
@@ -74,14 +75,14 @@ def _laps(recording: Recording, repeat: Repeat) -> Laps | None:
         recording = recording.between(start, start + length)
     if len(recording.time) < 2 or recording.span < repeat.period:
         return None
-    laps = Laps.of(recording, repeat.period, repeat.weights)
+    laps = Laps.of(recording, repeat.period, repeat.weights, within)
     if laps is None:
         return None
     # With the cycles lined up, it is clearer which channels repeat.
     weights = weights_for(np.minimum(evidence.likeness(laps), np.sqrt(repeat.likeness)))
     if np.abs(weights - repeat.weights).max() < _REWEIGHED:
         return laps
-    return Laps.of(recording, laps.period, weights) or laps
+    return Laps.of(recording, laps.period, weights, within) or laps
 
 
 def _confirmed(recording: Recording, repeat: Repeat) -> Rhythm | None:

@@ -156,9 +156,8 @@ def _activity(recording: Recording) -> tuple[Array, Array]:
     rows = np.random.default_rng(0).integers(edges[:-1], edges[1:] + 1, (_FRAME, blocks)).T
     variance = known_variance(np.array([y[rows] for y in recording.values]))
     shares = np.sum(variance / (variance.mean(axis=1, keepdims=True) + TINY), axis=0) + TINY
-    # Capped, so that one jolt does not draw them all.
-    lively = np.quantile(shares, 0.5, weights=np.sqrt(shares), method="inverted_cdf")
-    done = np.r_[0, np.cumsum(np.minimum(shares, lively))]
+    # Half of them are spread evenly, so that one jolt does not draw them all.
+    done = np.r_[0, np.cumsum(shares + shares.mean())]
     return done / done[-1], recording.time[edges]
 
 

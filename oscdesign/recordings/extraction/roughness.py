@@ -12,7 +12,7 @@ BULK = 0.97  # the share of values, or of steps, that are ordinary
 SMOOTH = 0.7  # standard deviations; motion takes smaller steps, and noise steps by 1.1
 _FEWEST = 32  # rows; in fewer, noise cannot be told from shape
 _QUIET = 0.004  # noise, in standard deviations, that a fit to 1% can live with
-_PATCHY = 50  # times the lowest tenth of the wiggles; for noise, their median is 5 times that
+_PATCHY = 500  # noise would hardly ever keep four rows this many times closer than its size
 _MEDIAN_OF_NORMAL = NormalDist().inv_cdf(3 / 4)  # of its absolute value
 
 
@@ -43,10 +43,9 @@ def noise_level(time: Array, y: Array) -> float:
     """
     if len(y) < _FEWEST:
         return 0.0
-    least, median = np.quantile(np.abs(wiggles(time, y)), [0.1, 0.5])
-    if median > _PATCHY * least and len(np.unique(y)) > len(y) / 2:
-        return 0.0  # noise would leave no part of it smooth, unless rounding did
-    rough = median / _MEDIAN_OF_NORMAL
+    rough = np.median(np.abs(wiggles(time, y))) / _MEDIAN_OF_NORMAL
+    if np.ptp(sliding_window_view(y[:LONG], 4), axis=1).min() < rough / _PATCHY:
+        return 0.0  # noise would leave no part of it flat
     start = y[:LONG] - y.mean()
     power = np.abs(np.fft.rfft(start)) ** 2 / len(start)
     level = min(rough, 1.3 * np.sqrt(np.median(power[-len(power) // 3 :]) / np.log(2)))

@@ -20,6 +20,7 @@ _ODD = 2.5  # times the usual difference between neighbours
 # Differences under these are never odd: in shape as a share of the swing, and in pace.
 _SHAPE, _PACE = 0.15, 0.05
 _STUMBLE = 0.15  # a change of pace that is odd even among few cycles
+_FEWEST = 4  # cycles, for one of them to be odd
 _COMPARED = 96  # cycles that the commonest is chosen among
 _PACED = 3  # cycles that a pace is measured over
 
@@ -28,7 +29,7 @@ def usual_shape(y: Array, lap: int) -> Array:
     """Which samples follow the commonest cycle. `y` is laid out by phase, with a swing of 1."""
     cycles = stacked(y, lap)
     present = np.flatnonzero(np.mean(~np.isnan(cycles).all(axis=0), axis=1) > 1 / 2)
-    if len(present) <= 2:
+    if len(present) < _FEWEST:
         return np.ones(y.shape[1], bool)
     present = present[:: 1 + len(present) // _COMPARED]
     some, following = cycles[:, present], cycles[:, np.minimum(present + 1, cycles.shape[1] - 1)]
@@ -44,8 +45,11 @@ def usual_shape(y: Array, lap: int) -> Array:
     return centred_mean(np.minimum(misfit, _ODD * limit), lap) < limit
 
 
-def usual_pace(time: Array, used: Array, lap: int) -> Array:
-    """Which samples have the commonest pace. `time` is that of each, and `lap` make a cycle."""
+def usual_pace(time: Array, used: Array, lap: int, within: float) -> Array:
+    """Which samples have the commonest pace, of those `within` that share of 1.
+
+    `lap` samples make a cycle, and `time` is that of each, in steps that would give a pace of 1.
+    """
     steps = np.gradient(time)
     each = np.log(centred_mean(steps, lap)[used][::lap])
     width, limit = lap, _STUMBLE  # too few cycles cannot tell their own jitter
@@ -56,7 +60,8 @@ def usual_pace(time: Array, used: Array, lap: int) -> Array:
     pace[used] = np.log(centred_mean(steps[used], width))
     some = pace[used][:: max(1, np.count_nonzero(used) // _COMPARED)]
     near = np.abs(some[:, None] - some) < limit
-    centre = np.median(some[near[(near @ np.exp(some)).argmax()]])
+    durations = np.where(np.abs(some) < within, near @ np.exp(some), -np.abs(some))
+    centre = np.median(some[near[durations.argmax()]])
     spans = runs(used & (np.abs(pace - centre) > limit))
     return used & ~flagged(spans[lengths(spans) > width / 2], len(used))
 
