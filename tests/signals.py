@@ -80,7 +80,7 @@ def with_wander(made, seed, size):
 
 
 def with_gaps(made, seed):
-    """Each channel loses a part of every cycle, long stretches, random rows, or most of its rate."""
+    """Each channel loses a part of each cycle, long stretches, random rows, or most of its rate."""
     rng = np.random.default_rng(seed)
     cycles = made.table[:, 0] / made.period
     for y in made.table[:, 1:].T:

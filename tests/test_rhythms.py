@@ -139,7 +139,7 @@ def test_a_cycle_cut_short_is_refused_unless_declared(rows):
 
 def test_a_lone_pulse_has_no_period():
     time = np.arange(0, 5, 0.01)
-    with pytest.raises(InputError, match="stands still"):
+    with pytest.raises(InputError, match="at rest"):
         inspect(np.exp(-(((time - 2) / 0.2) ** 2)), dt=0.01)
 
 

@@ -11,7 +11,7 @@ from oscdesign.errors import InputError
 from oscdesign.values import Array, names, numbers, positive
 
 MIN_SAMPLES = 4
-FROM_RECORDING = ("recorded", "standard_error", "smoothed_error")
+FROM_RECORDING = ("recorded", "allowed_error", "smoothed_error")
 # Linear interpolation in a table this fine is exact to 1e-7 on the first harmonic.
 _TABLE_ROWS = 8192
 
@@ -21,15 +21,15 @@ class Target:
     """`samples[k]` holds the channels at phase k / len(samples). The end is not repeated.
 
     A cycle from a recording also has, for each channel, the lowest and highest values `recorded`
-    (as two rows), its `standard_error`, and the `smoothed_error` that is left of that once the
-    noise is filtered out.
+    (as two rows), the `allowed_error` to which they fix it, and the smaller `smoothed_error` that
+    is worth aiming for where it comes cheaply.
     """
 
     samples: Array
     period: float
     channels: tuple[str, ...]
     recorded: Array | None = None
-    standard_error: Array | None = None
+    allowed_error: Array | None = None
     smoothed_error: Array | None = None
 
     def __post_init__(self) -> None:

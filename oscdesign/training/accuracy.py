@@ -18,7 +18,7 @@ def allowances(target: Target, smoothed: bool = False) -> Array:
 
     A net that followed a mean cycle more closely than its standard error would only learn noise.
     """
-    error = target.smoothed_error if smoothed else target.standard_error
+    error = target.smoothed_error if smoothed else target.allowed_error
     if error is None:
         return np.full(target.moving.sum(), DEFAULT_TOL)
     return np.maximum(error[target.moving] / target.deviation[target.moving], DEFAULT_TOL)

@@ -46,7 +46,7 @@ def accuracy_rows(result: FitResult) -> list[tuple[str, str]]:
     rows = [("peak", f"{size(worst['peak_error'])}, the worst channel's largest error")]
     if is_noisy(result.target) and (result.error or 0) > DEFAULT_TOL:
         allowed = np.sqrt(np.mean(allowances(result.target) ** 2))
-        text = f"each channel's standard error, {allowed:.1%} RMS, of which {accuracy.excess:.0%}"
+        text = f"what each channel's data fix, {allowed:.1%} RMS, of which {accuracy.excess:.0%}"
         rows.insert(0, ("allowed", f"{text} is used"))
     if result.target.recorded is not None and (over := worst["overshoot"]):
         rows.append(("overshoot", f"{size(over)}, past its recorded range by {over['share']:.1%}"))

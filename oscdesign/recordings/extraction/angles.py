@@ -10,7 +10,8 @@ from oscdesign.recordings.recording import SAMPLED, Recording
 from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
 
-_TURNS = (2 * np.pi, 360.0, *(2.0**bits for bits in range(8, 33)))
+_ANGLES, _COUNTS = (2 * np.pi, 360.0), [2.0**bits for bits in range(8, 33)]
+_FINE = 14  # steps, at the least, in which an angle makes a turn
 _UNIT = 1e-3  # how far a logged quaternion's length is from 1
 LOOSE = 0.2  # the same for an animator's
 
@@ -19,17 +20,29 @@ Quaternions = list[tuple[str, ...]]
 
 def unwrapped(y: Array) -> tuple[Array, float]:
     """The angle without its jumps, and the size of its full turn, which is 0 if it has none."""
-    turn = _turn(y)
+    turn = _angle_turn(y) or _counter_turn(y)
     if not turn:
         return y, 0.0
     smooth = np.unwrap(y, period=turn)
-    if not is_smooth(smooth):  # a square wave jumps too, but only noise moves it in between
-        return y, 0.0
     middle = (y.min() + y.max()) / 2
     return smooth - turn * np.round((smooth.mean() - middle) / turn), turn
 
 
-def _turn(y: Array) -> float:
+def _angle_turn(y: Array) -> float:
+    """Not 0 if it fills 2π or 360, and goes on across its jumps as it does elsewhere."""
+    steps = np.abs(np.diff(y))
+    for turn in _ANGLES:
+        inside = -turn / 2 <= y.min() * (1 - _UNIT) and y.max() * (1 - _UNIT) <= turn
+        jumps = steps > turn / 2
+        if inside and 1 - LOOSE < np.ptp(y) / turn < 1 + _UNIT and 0 < jumps.mean() < 1 / 2:
+            others, across = steps[~jumps], turn - steps[jumps]
+            # Noise takes long steps all the time, and a square wave hardly any between its jumps.
+            if others.mean() < turn / _FINE and np.median(across) <= 2 * others.max() + _UNIT:
+                return turn
+    return 0.0
+
+
+def _counter_turn(y: Array) -> float:
     """Not 0 if it leaves at one end of its range and comes back at the other, at its usual pace."""
     steps, extent = np.diff(y), np.ptp(y)
     jumps = np.abs(steps) > extent / 3
@@ -43,7 +56,9 @@ def _turn(y: Array) -> float:
         return 0.0
     beside = sides.mean(axis=0)
     turn = float(np.median(np.abs(steps[jumps] - beside)))
-    for usual in _TURNS:
+    if not is_smooth(np.unwrap(y, period=turn)):
+        return 0.0  # a square wave jumps too, but only noise moves it in between
+    for usual in _COUNTS:
         if abs(usual - turn) < reach / 2 and usual > extent * (1 - _UNIT):
             return usual
     # Any other size needs more proof, as a sawtooth or a spike also jumps.

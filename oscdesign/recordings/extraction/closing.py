@@ -7,13 +7,19 @@ from typing import Self
 import numpy as np
 
 from oscdesign.recordings.extraction.repeats import FEWEST_CYCLES
-from oscdesign.recordings.extraction.roughness import noise_level, wiggles
+from oscdesign.recordings.extraction.roughness import (
+    flickers,
+    noise_level,
+    unpredictability,
+    wiggles,
+)
 from oscdesign.recordings.extraction.series import TINY
 from oscdesign.recordings.recording import Boxes, Recording, View, present
 from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
 
 _BLOCKS, _FINE = 48, 1024  # that noisy rows are averaged into, and clean ones
+TABLE = 128  # rows; a cycle with more is a log or a fine curve
 _DRIFT = 0.75  # of its range; a channel that ends this far from its start does not come back
 _ROUGHER = 1.5  # than anywhere else, for a join to count as a gap
 _SLIGHT = 0.02  # of a standard deviation; an estimated gap this small is as likely a kink
@@ -155,6 +161,9 @@ def _across(time: Array, y: Array, period: float) -> Array:
 
 def _join(time: Array, y: Array, period: float) -> Join:
     noise, size = noise_level(time, y), y.std() if len(y) else 0.0
+    blips = len(y) > TABLE and unpredictability(time, y) > size
+    if blips or (len(y) > _BLOCKS and flickers(y, turns=2)):
+        return Join(0, size, 0, 0, 0)  # it is all noise
     repeated = len(y) > 1 and time[-1] - time[0] > period * (1 - _EXACT)
     # Where the last row is phase 0 again, the gap is there to be read.
     exact = repeated and abs(y[-1] - y[0]) >= max(4 * noise, _EXACT * size)

@@ -25,9 +25,11 @@ class Channel:
     rows: Array  # without their wander, for pictures
     standard_error: float = 0.0  # RMS, of the samples
     smoothed_error: float = 0.0  # what is left of that in the harmonics that were kept
+    allowed_error: float = 0.0  # a closer fit would be no closer to any recorded cycle
     scatter: float = 0.0  # RMS distance of the rows from the samples, for several cycles
     gap: float = 0.0  # end minus start, for a single cycle
     wander: float = 0.0  # RMS
+    restless: bool = False  # whether its scatter is motion, and not noise
     frozen: bool = False  # whether values were left out as frozen
     hole: float = 0.0  # the longest share of the cycle that lacks rows
     otherwise: str = ""  # how it moves, if that is not with the cycle and not just noise

@@ -8,6 +8,7 @@ from oscdesign.recordings.extraction.series import (
     centred_mean,
     known_mean,
     known_variance,
+    stacked,
     unexplained,
     wander,
 )
@@ -28,11 +29,18 @@ def likeness(laps: Laps) -> Array:
     return np.maximum(variance - unexplained(y, laps.lap), 0) / (variance + laps.rounding)
 
 
+def overtones(laps: Laps) -> float:
+    """The share of the mean cycle's variance that is outside its strongest harmonic."""
+    cycle = known_mean(stacked(laps.by_phase(leading(laps)), laps.lap), axis=1)
+    power = np.abs(np.fft.rfft(cycle)[:, 1:]) ** 2
+    return float(1 - power.max(axis=1).sum() / (power.sum() + TINY))
+
+
 def is_rhythm(laps: Laps) -> bool:
     """By Fisher's z for the cycles' correlation, over that of noise, in standard errors."""
-    y = _leading(laps)
+    y = leading(laps)
     evened = laps.by_phase(y)
-    rate = _independence(np.nan_to_num(evened), laps.lap)
+    rate = _independence(evened, laps.lap)
     # The less a cycle holds, the more alike the tracking can make two of them.
     freed = min(1, 2 / (rate * laps.lap + TINY))
     scores = []
@@ -48,21 +56,23 @@ def is_rhythm(laps: Laps) -> bool:
     return bool(max(scores) > _SURE + np.sqrt(np.log(max(tries, 1)) / 2))
 
 
-def _leading(laps: Laps) -> Array:
+def leading(laps: Laps) -> Array:
     """The channels that give the phase, weighted, without wander, and NaN where not matched."""
-    leading, width = laps.weights > 0, max(1, laps.lap // RESOLUTION)
-    y = laps.view.values[leading]
+    chosen, width = laps.weights > 0, max(1, laps.lap // RESOLUTION)
+    y = laps.view.values[chosen]
     y = centred_mean(y - wander(y, laps.lap, laps.matched), width)
-    y[~(laps.view.known[leading] & laps.matched)] = np.nan
+    y[~(laps.view.known[chosen] & laps.matched)] = np.nan
     y[:, : width // 2 + 1] = y[:, -width // 2 - 1 :] = np.nan  # where the smoothing is lopsided
-    return y * np.sqrt(laps.weights[leading] / (known_mean(y**2) + TINY))[:, None]
+    return y * np.sqrt(laps.weights[chosen] / (known_mean(y**2) + TINY))[:, None]
 
 
 def _independence(y: Array, lap: int) -> float:
     """Bartlett's count of the independent values in each sample, in time and across channels."""
+    y, changes = np.nan_to_num(y), np.nan_to_num(y[:, lap:] - y[:, :-lap])
     products = np.fft.irfft(np.sum(np.abs(np.fft.rfft(y, 2 * y.shape[1])) ** 2, axis=0))
     memory = 2 * np.sum((products[: lap // 2] / (products[0] + TINY)) ** 2) - 1
-    return independent_channels(y) / max(memory, 1)
+    # A rhythm ties its channels together, but not their changes from one cycle to the next.
+    return max(independent_channels(y), independent_channels(changes)) / max(memory, 1)
 
 
 def independent_channels(y: Array) -> float:

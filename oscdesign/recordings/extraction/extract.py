@@ -13,7 +13,13 @@ from oscdesign.recordings.extraction.lone import closed_loop, outdoing
 from oscdesign.recordings.extraction.lost import without_long_freezes
 from oscdesign.recordings.extraction.mean_cycle import mean_cycle
 from oscdesign.recordings.extraction.one_cycle import one_cycle
-from oscdesign.recordings.extraction.period import Rhythm, find_rhythm, given_rhythm
+from oscdesign.recordings.extraction.period import (
+    Rhythm,
+    find_rhythm,
+    given_rhythm,
+    two_readings,
+)
+from oscdesign.recordings.extraction.prominence import check_prominence
 from oscdesign.recordings.extraction.repeats import FEWEST_CYCLES, SAME, Repeat, repeats
 from oscdesign.recordings.extraction.series import lengths
 from oscdesign.recordings.findings import Findings
@@ -65,7 +71,12 @@ def _unaided(recording: Recording, found: Findings) -> Cycle:
             "If it holds several, give that with --data-period."
         )
         return _one(recording, loop, found)
-    return _several(recording, rhythm, candidates)
+    if rhythm.doubt:
+        why = "the shorter cycles nearly match each other, but not in every channel or not quite"
+        raise two_readings(rhythm.laps.period, rhythm.doubt, why)
+    cycle = _several(recording, rhythm, candidates)
+    check_prominence(cycle, rhythm, recording.span)
+    return cycle
 
 
 def _one(recording: Recording, loop: Loop, found: Findings) -> Cycle:

@@ -62,6 +62,10 @@ class Laps:
             times, lead, matches = rough_lead(mixtures(y) @ y, lap)
             active = np.interp(phase, times, matches) > 1 / 2
             phase += np.interp(phase, times, lead)
+            # The other speeds would otherwise outvote the one that was asked for.
+            pace = centred_mean(np.gradient(phase) * lap, steadiness.PACED * lap)
+            if np.any(near := active & (np.abs(pace - 1) < 2 * within)):
+                active = near
         used = active = steadiness.without_rests(raw, active, lap)
         for _ in range(_PASSES):  # what is left out no longer bends the phase or the wander
             if np.count_nonzero(used & seen) < lap:
@@ -131,7 +135,8 @@ def _scaled(values: Array, known: Array, weights: Array, lap: int) -> tuple[Arra
     picks = starts[:, None] + np.arange(length)
     y = values[:, picks]
     y = ((y - wander(y, lap)) * known[:, picks]).reshape(len(values), -1)
-    scale = np.sqrt(weights / weights.sum() / (np.mean(y**2, axis=1) + TINY))
+    swing = np.mean(y**2, axis=1) + np.finfo(float).eps * np.mean(values[:, :_STRETCH] ** 2, axis=1)
+    scale = np.sqrt(weights / weights.sum() / (swing + TINY))
     if count < _LONG:
         return values * scale[:, None], known
     mixing = mixtures(y * scale[:, None]) * scale

@@ -3,23 +3,23 @@
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.recordings.extraction.closing import Loop, Overlap, overlap
+from oscdesign.recordings.extraction.closing import TABLE, Loop, Overlap, overlap
 from oscdesign.recordings.extraction.evidence import independent_channels
 from oscdesign.recordings.extraction.period import Rhythm, two_readings
 from oscdesign.recordings.extraction.repeats import ALIKE, Repeat
-from oscdesign.recordings.extraction.roughness import SMOOTH
+from oscdesign.recordings.extraction.roughness import SMOOTH, unpredictability
 from oscdesign.recordings.extraction.series import TINY, known_variance, unexplained
 from oscdesign.recordings.findings import Findings
-from oscdesign.recordings.recording import Recording
+from oscdesign.recordings.recording import Recording, present
 from oscdesign.values import Array
 
 _GAP = 0.25  # in standard deviations; real strides differ from each other by about this much
 _SHORT = 0.015  # of a cycle; a longer gap along the motion means a wrong period
 _LUCK = 0.015  # the chance that noise closes as well
 _SEARCH = 5  # how many more chances a search for the overlap gives it
-_REST = 0.75  # of its time; one that stands still at its ends for longer has no period of its own
+_REST, _DRAWN_REST = 0.2, 0.75  # of its time, for which it may stand still at its two ends
 _DISTINCT = 0.06  # standard deviations by which laps must differ, for several to be one cycle
-_SEAMLESS = 0.02  # of that difference; a join this close was made so
+_SEAMLESS = 0.02  # standard deviations; a join this close, or a curve this smooth, was made so
 _TYPED = 24  # rows; fewer are key frames, whose corners say nothing
 _MOST_SWINGS = 7  # of a channel within one cycle
 
@@ -32,14 +32,9 @@ def closed_loop(recording: Recording, candidates: list[Repeat], found: Findings)
         raise found.no_rhythm(f"every channel {cause}")
     fault = _fault(loop)
     likeliest = candidates[0] if candidates and candidates[0].likeness.max() > ALIKE else None
-    rest = _rest(loop)
-    if (
-        not fault
-        and likeliest
-        and rest > 1 - _REST
-        and 2 * likeliest.period < (1 - rest) * loop.period
-    ):
-        fault = "it seems to hold several between two rests"
+    # Ends can meet by luck, even where the rows between them are several cycles.
+    if not fault and likeliest and 2 * likeliest.period < loop.period and not _is_seamless(loop):
+        fault = "it seems to hold several"
     jump = _rms(loop.each("jump")[loop.shaped])
     retraced = overlap(loop) if fault or jump > _DISTINCT else None
     if retraced and (fault or retraced.jump < jump / 2):
@@ -61,8 +56,8 @@ def outdoing(recording: Recording, rhythm: Rhythm) -> Loop | None:
     One stride can look like two cycles, as a pelvis rises on each step.
     """
     laps = rhythm.laps
-    # With a rest at each end, any number of cycles closes.
-    if recording.span > (_MOST_SWINGS + 1) * laps.period or not laps.used[[0, -1]].any():
+    count = recording.span / laps.period
+    if not 1 < round(count) <= _MOST_SWINGS or abs(count - round(count)) > _GAP:
         return None
     loop = Loop.whole(recording)
     if _fault(loop):
@@ -73,10 +68,12 @@ def outdoing(recording: Recording, rhythm: Rhythm) -> Loop | None:
     gap = _rms(loop.each("jump")[loop.shaped])
     if apart < _DISTINCT + 2 * gap:
         return None
-    if apart > 2 * _GAP or gap < _SEAMLESS * apart:
+    if _is_seamless(loop):
         return loop
-    if round(laps.count) > 2:
+    if round(count) > 2:
         return None
+    if apart > 2 * _GAP:
+        return loop
     why = "its halves nearly match each other, but not as well as its ends do"
     raise two_readings(laps.period, loop.period, why)
 
@@ -84,23 +81,40 @@ def outdoing(recording: Recording, rhythm: Rhythm) -> Loop | None:
 def _fault(loop: Loop, retraced: Overlap | None = None) -> str | None:
     """Why it is not one cycle, if it is not."""
     shaped = loop.shaped
-    if not shaped.any():
-        return "it drifts"
+    noisy = np.count_nonzero(loop.deviation) - shaped.sum() - loop.drifting.sum()
+    if shaped.sum() < max(noisy, 1):
+        return "most of its channels drift, or are only noise"
     gaps = loop.each("gap") / (loop.deviation + TINY)
     if loop.drifting.sum() > shaped.sum() or np.abs(gaps[shaped]).mean() > _GAP:
         gap = _rms(gaps[shaped | loop.drifting])
         return f"it ends {gap:.2g} standard deviations from where it starts"
+    if loop.each("jump")[shaped].mean() > 2 * _GAP:
+        return "its ends do not meet"
     gaps, speeds = gaps[shaped], loop.each("speed")[shaped]
     along = gaps @ speeds / (speeds @ speeds + TINY)  # in cycles
     if abs(along) > _SHORT and _rms(along * speeds) > max(_rms(gaps - along * speeds), _GAP / 2):
         return f"it runs {along:.0%} over" if along > 0 else f"it stops {-along:.0%} short"
     if _is_restless(loop.standard):
         return "it swings too often, like noise"
-    if _rest(loop) > _REST:
-        return "it mostly stands still"
+    # Any recording closes if it starts and ends at rest. Only in a drawn one is that the rhythm.
+    if _rest(loop) > (_DRAWN_REST if _is_drawn(loop) else _REST):
+        return "it starts and ends at rest"
     if (retraced or len(loop.recording.time) >= _TYPED) and _luck(loop, retraced) > _LUCK:
         return "its ends meet no better than those of noise might"
     return None
+
+
+def _is_seamless(loop: Loop) -> bool:
+    """Whether it was made to close, and does so in full motion."""
+    misses = (loop.each("jump") + loop.each("kink"))[loop.shaped]
+    return bool(misses.mean() < _SEAMLESS and _rest(loop) < _REST)
+
+
+def _is_drawn(loop: Loop) -> bool:
+    """Whether it is a short table or a clean curve, and not a log."""
+    recording = loop.recording.only(loop.deviation > 0)
+    rough = [unpredictability(*present(recording.time, y)) / np.nanstd(y) for y in recording.values]
+    return len(recording.time) <= TABLE or max(rough) < _SEAMLESS
 
 
 def _luck(loop: Loop, retraced: Overlap | None) -> float:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oscdesign import fourier
 from oscdesign.recordings.extraction.cycle import Channel, Cycle
 from oscdesign.recordings.extraction.laps import Laps
 from oscdesign.recordings.extraction.lost import short_freezes
@@ -15,13 +16,16 @@ from oscdesign.recordings.extraction.regression import (
     widest_hole,
 )
 from oscdesign.recordings.extraction.repeats import ALIKE, SAME, Repeat
+from oscdesign.recordings.extraction.roughness import flickers, is_smooth, unpredictability
 from oscdesign.recordings.extraction.rows import Rows
 from oscdesign.recordings.recording import Recording, present, thinned
+from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
 
 _SLIP = 8  # times the usual distance from the cycle; further off than that is no noise
 _PASSES = 3  # at most, of finding the wander and the cycle in turn
 _FINEST = 1e-4  # of a channel's swing; smaller harmonics are not worth keeping
+_WITHIN = 1 / 3  # of the scatter; such an error adds only 5% to the distance from the rows
 _PLAIN = 1.5  # times the scatter's variance; a few cycles cannot prove a rhythm, but this will do
 _SPARSE = 8  # harmonics that sparse rows can hold between them
 _TURNS = 8  # in a cycle; a channel of a few levels that turns more often only flickers
@@ -58,7 +62,7 @@ def _channel(name: str, y: Array, rows: Rows, own_period: float | None) -> Chann
     if len(known) < 2:
         return Channel(name, np.full(1, level), (level, level), level, y, hole=1)
     recorded = float(known.min()), float(known.max())
-    if recorded[0] == recorded[1] or _flickers(known, rows.cycles):
+    if recorded[0] == recorded[1] or flickers(known, _TURNS * rows.cycles):
         return Channel(name, np.full(1, level), recorded, level, y)
 
     frozen = short_freezes(y, rows.phase)
@@ -69,11 +73,16 @@ def _channel(name: str, y: Array, rows: Rows, own_period: float | None) -> Chann
     plain = bool(swing**2 > _PLAIN * scatter**2)
     series, error = above_noise(fit.sums, fit.counts, fit.series, noise, plain)
 
+    standard_error = max(error, scatter / np.sqrt(rows.cycles))
+    # Detail as fine as the rows are is not fixed by them, however well it repeats.
+    each = max(MIN_SAMPLES, round(fit.counts.sum() / rows.cycles))
+    between_rows = unpredictability(np.arange(each), fourier.resample(sampled(series), each))
     baseline = fit.baseline[rows.used]
     otherwise = ""
     if own_period and swing < scatter / 2:
         series, otherwise = series[:1], f"it has a rhythm of its own, of period {own_period:.3g}"
-    if abs(baseline[-1] - baseline[0]) > max(2 * baseline.std(), _SLIP * scatter):
+    drifts = abs(baseline[-1] - baseline[0]) > max(2 * baseline.std(), _SLIP * scatter)
+    if drifts:
         otherwise = "it drifts, with no rhythm of note"
     return Channel(
         name,
@@ -81,10 +90,12 @@ def _channel(name: str, y: Array, rows: Rows, own_period: float | None) -> Chann
         recorded,
         level,
         np.where(np.isnan(fit.residual), np.nan, y - fit.baseline + baseline.mean()),
-        standard_error=max(error, scatter / np.sqrt(rows.cycles)),
+        standard_error=standard_error,
+        allowed_error=max(standard_error, _WITHIN * scatter, between_rows),
         smoothed_error=error,
         scatter=scatter,
         wander=float(baseline.std()),
+        restless=is_smooth(fit.residual[~np.isnan(fit.residual)]) and not drifts,
         frozen=bool(frozen[rows.used].any()),
         hole=widest_hole(fit.counts),
         otherwise=otherwise,
@@ -128,15 +139,6 @@ def _noise(fit: _Fit, rows: Rows) -> tuple[Array, float]:
     # The mean has taken up one cycle's worth.
     coloured = bands.mean(axis=1) / count / max(1 - 1 / rows.cycles, 1 / 4)
     return 4 * np.maximum(coloured, white) / count, float(np.sqrt(residual @ residual / freedom))
-
-
-def _flickers(y: Array, cycles: float) -> bool:
-    """Whether it only flips its last digit, as an idle joint does. That may repeat too."""
-    levels = np.unique(thinned(y))
-    if len(levels) < 2 or y.std() > 2 * np.diff(levels).min():
-        return False
-    steps = np.diff(y)
-    return bool(np.count_nonzero(np.diff(np.sign(steps[steps != 0]))) > _TURNS * cycles)
 
 
 def _is_unrelated(times: float, laps: Laps) -> bool:

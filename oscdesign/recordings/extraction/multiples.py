@@ -7,7 +7,7 @@ import numpy as np
 
 from oscdesign.recordings.extraction.evidence import RESOLUTION
 from oscdesign.recordings.extraction.laps import Laps
-from oscdesign.recordings.extraction.repeats import FEWEST_CYCLES
+from oscdesign.recordings.extraction.repeats import FEWEST_CYCLES, SAME
 from oscdesign.recordings.extraction.series import (
     TINY,
     known_variance,
@@ -22,6 +22,8 @@ WANDER = 3.5  # cycles; a slow repeat with fewer may be only wander
 # What a longer period adds, as an RMS share of the motion: under FAINT it is not worth having,
 # and from CLEAR on it is part of the rhythm.
 _FAINT, _CLEAR = 0.025, 0.06
+_PLAIN, _PROOF = 0.4, 8  # a share that shows through any noise, and the F ratio that it needs
+_OPPOSED, _MANY = 5, 0.15  # a ratio of variances that makes laps opposite, in a share of channels
 _LIKELY, _CERTAIN = 0.05, 0.002  # chances of a match by luck, for a large share and a small one
 
 
@@ -31,15 +33,44 @@ class Verdict(IntEnum):
 
 def is_multiple(laps: Laps, times: int, row_step: float) -> Verdict:
     """Whether the true period is so many of these laps."""
-    if np.count_nonzero(laps.matched) < FEWEST_CYCLES * times * laps.lap:
-        return Verdict.NO
+    cycles = np.count_nonzero(laps.matched) / laps.lap
+    if _repeats_exactly(laps, times):
+        return Verdict.YES
+    if cycles < (FEWEST_CYCLES if times == 2 else 2) * times:
+        return Verdict.PERHAPS if times == 2 and _alternates(laps) else Verdict.NO
     verdict = _Comparison(laps, times, row_step).verdict()
     # A limp may show in timing alone, which the tracking evens out. So that is undone too.
     even = wander(laps.phase, times * laps.lap, laps.matched)
     if 2 * np.pi * np.std((laps.phase - even)[laps.matched]) > _FAINT:
         unwarped = replace(laps, phase=np.maximum.accumulate(even))
-        verdict = max(verdict, _Comparison(unwarped, times, row_step).verdict())
+        verdict = max(verdict, _Comparison(unwarped, times, row_step).timing())
     return verdict
+
+
+def _repeats_exactly(laps: Laps, times: int) -> bool:
+    """Whether a few laps that differ plainly are repeated all but perfectly, which is no chance."""
+    y, lap = laps.view.values[laps.weights > 0], laps.period / laps.view.step
+    if not FEWEST_CYCLES < y.shape[1] / (times * lap) < WANDER:
+        return False
+    y = y[:, 1:-1] / y.std(axis=1, keepdims=True)
+
+    def least(lag: float) -> float:
+        lags = range(int(lag * (1 - SAME)), int(lag * (1 + SAME)) + 2)
+        apart = np.array([np.var(y[:, k:] - y[:, :-k], axis=1).mean() / 2 for k in lags])
+        best = 1 + int(apart[1:-1].argmin())
+        before, at, after = apart[best - 1 : best + 2]
+        return float(at - (before - after) ** 2 / (8 * max(before - 2 * at + after, at + TINY)))
+
+    return abs(least(times * lap)) < (_FAINT / 2) ** 2 and least(lap) > (2 * _CLEAR) ** 2
+
+
+def _alternates(laps: Laps) -> bool:
+    """Whether many channels swing the other way in each next lap, as legs do in a step."""
+    y = np.gradient(_smoothed(laps.by_phase(laps.view.values), laps.lap), axis=1)
+    early, late = y[:, : -laps.lap], y[:, laps.lap :]
+    together, apart = known_variance(early + late), known_variance(early - late)
+    opposed = np.count_nonzero(together < apart / _OPPOSED)
+    return bool(opposed > np.count_nonzero(apart > laps.rounding) * _MANY)
 
 
 class _Comparison:
@@ -47,7 +78,8 @@ class _Comparison:
 
     def __init__(self, laps: Laps, times: int, row_step: float) -> None:
         self.times, self.weights = times, laps.weights / laps.weights.sum()
-        self.cycles = np.count_nonzero(laps.matched) / laps.lap
+        cycles = np.count_nonzero(laps.matched) / laps.lap
+        self.overlap, self.few = cycles - times, times > 2 and cycles < WANDER * times
         # Straight lines between rows are wrong by about this much, in a way that can alternate.
         self.coarseness = (np.pi * row_step / laps.period) ** 2
 
@@ -60,32 +92,41 @@ class _Comparison:
         short, long = left(fine)
         self.ratio = np.minimum(self.long / self.short, long / short)
 
+    def timing(self) -> Verdict:
+        """For laps that may differ only in timing, which has just one way to vary by chance."""
+        return self._pooled(self.overlap)
+
     def verdict(self) -> Verdict:
-        short, long = self.weights @ self.short, self.weights @ self.long
-        added = self.short - self.long
-        overlap = self.cycles - self.times
         # Whole laps can differ in more ways than one channel's do.
-        ratio = self.weights @ (self.ratio * self.short) / short
-        verdict = self._judged(short - long, ratio, overlap + 3 * np.sqrt(overlap), tries=1)
-        # A few swings of wander can pass for a long cycle, unless they repeat all but exactly.
-        few = self.times > 2 and self.cycles < WANDER * self.times
-        if few and long > _CLEAR**2:
-            return min(verdict, Verdict.PERHAPS if ratio < 2 * _CLEAR else Verdict.NO)
+        verdict = self._pooled(self.overlap + 3 * np.sqrt(self.overlap))
+        long, added = self.weights @ self.long, self.short - self.long
         # One channel of many may tell the laps apart. It must then repeat as well as the others
         # do, or else it has a rhythm of its own.
-        locked = self.long < (_CLEAR**2 if few else 4 * np.clip(long, _CLEAR**2, _CLEAR))
+        locked = self.long < (_CLEAR**2 if self.few else 4 * np.clip(long, _CLEAR**2, _CLEAR))
         for c in np.flatnonzero(added > _FAINT):
-            one = self._judged(added[c], self.ratio[c], 2 * overlap, tries=10 * len(added))
+            one = self._judged(added[c], self.ratio[c], 2 * self.overlap, tries=10 * len(added))
             if locked[c]:
                 verdict = max(verdict, one)
             elif self.times == 2:
                 verdict = max(verdict, min(one, Verdict.PERHAPS))
         return verdict
 
+    def _pooled(self, freedom: float) -> Verdict:
+        short, long = self.weights @ self.short, self.weights @ self.long
+        ratio = self.weights @ (self.ratio * self.short) / short
+        verdict = self._judged(short - long, ratio, freedom, tries=1)
+        # A few swings of wander can pass for a long cycle, unless they repeat all but exactly.
+        if self.few and long > _CLEAR**2:
+            return min(verdict, Verdict.PERHAPS if ratio < 2 * _CLEAR else Verdict.NO)
+        return verdict
+
     def _judged(self, added: float, ratio: float, freedom: float, tries: int) -> Verdict:
         share = np.sqrt(max(added, 0)) - self.coarseness
-        if share < _FAINT or ratio > 1 / 2:
+        if share < _FAINT or ratio >= 1:
             return Verdict.NO
+        if ratio > 1 / 2:  # noisy laps, which only a large difference over many of them tells apart
+            plain = share > _PLAIN and (1 / ratio - 1) * self.overlap / self.times > _PROOF
+            return Verdict.PERHAPS if plain else Verdict.NO
         # Chernoff's bound on a chi-squared variable being this small by chance.
         chance = tries * (self.times - 1) ** 3 * (ratio * np.exp(1 - ratio) + TINY) ** (freedom / 2)
         if chance > (_LIKELY if share > 2 * _CLEAR else _CERTAIN):

@@ -76,7 +76,9 @@ def _channel(
     # Between its rows, one take is known only as well as each row follows from its neighbours.
     error = unpredictability(*present(phase, closed))
     hole = widest_hole(counts)
-    return Channel(name, samples, recorded, level, rows, error, gap=join.gap, hole=hole)
+    return Channel(
+        name, samples, recorded, level, rows, error, allowed_error=error, gap=join.gap, hole=hole
+    )
 
 
 def _is_even(phase: Array, rows: int) -> bool:

@@ -10,10 +10,11 @@ from oscdesign.recordings.extraction.laps import Laps
 from oscdesign.recordings.extraction.multiples import MULTIPLES, WANDER, Verdict, is_multiple
 from oscdesign.recordings.extraction.repeats import (
     ALIKE,
+    FEWEST_CYCLES,
     RIPPLE,
     SAME,
     Repeat,
-    repeat_near,
+    repeats_near,
     weights_for,
 )
 from oscdesign.recordings.extraction.series import TINY
@@ -23,6 +24,8 @@ _CYCLES = 40  # that a candidate is tried on
 _TRIED, _WORTH = 4, 0.2  # candidates, and the least merit beside the first of one that is not alike
 _REWEIGHED = 0.2  # a change of weight that is worth tracking the phase again for
 _UNLIKE = 0.3  # a likeness under which nothing repeats
+FAINTEST = 0.06  # of the motion of every channel; a smaller rhythm is not what was recorded
+_SHAPED = 0.08  # of a cycle's variance, in its overtones
 _HUM = 0.1  # of a slower rhythm's swing; a smaller repeat on top of it is only a ripple
 
 
@@ -32,6 +35,7 @@ class Rhythm:
 
     repeat: Repeat
     laps: Laps
+    doubt: float | None = None  # a multiple of it that may be the true period
 
 
 def find_rhythm(recording: Recording, candidates: list[Repeat]) -> Rhythm | None:
@@ -43,21 +47,27 @@ def find_rhythm(recording: Recording, candidates: list[Repeat]) -> Rhythm | None
             continue
         if best is None:
             best = _confirmed(recording, repeat)
-        elif _are_rivals(recording, best, repeat):
+        elif _are_rivals(best, repeat):
             rival = _confirmed(recording, repeat)
-            if rival and _are_rivals(recording, best, rival.repeat):
+            if rival and _are_rivals(best, rival.repeat):
                 best = _winner(*sorted([best, rival], key=lambda rhythm: rhythm.laps.period))
     return best
 
 
 def given_rhythm(recording: Recording, period: float) -> Rhythm:
-    repeat = repeat_near(recording, period)
-    laps = _laps(recording, repeat, SAME)
-    if laps is None or repeat.likeness.max() < _UNLIKE or abs(laps.period / period - 1) > 2 * SAME:
-        raise InputError(
-            f"nothing in it repeats every {period:g}: correct --data-period, or leave it out"
-        )
-    return Rhythm(repeat, laps)
+    for repeat in repeats_near(recording, period):
+        laps = _laps(recording, repeat, SAME)
+        if laps is None or laps.count < FEWEST_CYCLES - 2 * SAME:
+            continue
+        likeness = np.average(evidence.likeness(laps), weights=laps.weights)
+        if (
+            min(likeness, repeat.likeness.max()) > _UNLIKE / 2
+            and abs(laps.period / period - 1) < 2 * SAME
+        ):
+            return Rhythm(repeat, laps)
+    raise InputError(
+        f"nothing in it repeats every {period:g}: correct --data-period, or leave it out"
+    )
 
 
 def two_readings(shorter: float, longer: float, why: str) -> InputError:
@@ -94,25 +104,21 @@ def _confirmed(recording: Recording, repeat: Repeat) -> Rhythm | None:
     for times in MULTIPLES:
         verdict = is_multiple(laps, times, recording.step)
         if verdict is Verdict.YES:
-            return _confirmed(recording, repeat_near(recording, times * laps.period))
+            return _confirmed(recording, repeats_near(recording, times * laps.period)[0])
         if verdict is Verdict.PERHAPS:
             doubts.append(times * laps.period)
     if not evidence.is_rhythm(laps):
         return None
-    if doubts:
-        why = "the shorter cycles nearly match each other, but not in every channel or not quite"
-        raise two_readings(laps.period, doubts[0], why)
-    return Rhythm(repeat, laps)
+    return Rhythm(repeat, laps, min(doubts, default=None))
 
 
-def _are_rivals(recording: Recording, best: Rhythm, other: Repeat) -> bool:
+def _are_rivals(best: Rhythm, other: Repeat) -> bool:
     """Whether another repeat is in the same channels, and much slower or much faster."""
     short, long = sorted([best.laps.period, other.period])
     ours, theirs = best.repeat.weights, other.weights
     shared = np.minimum(ours, theirs).sum() > np.maximum(ours, theirs).sum() / 2
-    only_wander = other.period == long and long > recording.span / WANDER
     apart = long / short > max(MULTIPLES) + 1 / 2
-    return bool(shared and apart and not only_wander and other.likeness.max() > 1 / 2)
+    return bool(shared and apart and other.likeness.max() > 1 / 2)
 
 
 def _winner(fast: Rhythm, slow: Rhythm) -> Rhythm:
@@ -123,9 +129,15 @@ def _winner(fast: Rhythm, slow: Rhythm) -> Rhythm:
     if lasting < shared @ slow.repeat.likeness / 2:
         return slow
     size = shared @ np.minimum(fast.repeat.swing / (slow.repeat.swing + TINY), 1)
-    if size > (RIPPLE if slow.laps.count > WANDER else _HUM / 2):
+    if evidence.overtones(slow.laps) > _SHAPED:  # wander that repeats at all is a plain swing
+        least, most = RIPPLE, 2 * RIPPLE
+    elif slow.laps.count > WANDER:
+        least, most = _HUM, RIPPLE
+    else:
+        least = most = FAINTEST
+    if size > most:
         return fast
-    if size < _HUM:
+    if size < least:
         return slow
     why = "a small fast rhythm rides on a large slow one"
     raise two_readings(fast.laps.period, slow.laps.period, why)

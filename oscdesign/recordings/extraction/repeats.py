@@ -31,6 +31,7 @@ class Repeat:
     merit: float  # only orders the candidates
     likeness: Array  # 1 for a perfect repeat, and 0 for no more than chance gives
     swing: Array  # RMS, of the motion at this scale
+    size: Array  # RMS, of all its motion but a steady drift
     clearest: float  # the time at which it shows best
 
     @property
@@ -57,19 +58,22 @@ def repeats(recording: Recording) -> list[Repeat]:
     return kept
 
 
-def repeat_near(recording: Recording, period: float) -> Repeat:
-    """The closest repeat to a period that the user gave."""
+def repeats_near(recording: Recording, period: float) -> list[Repeat]:
+    """What a given period may stand for: a repeat beside it, itself, or one a little way off."""
     lag = 3 * _LAG // 2
     [octave] = _octaves(recording, np.array([period / lag]))
-    near = [repeat for repeat in octave.peaks() if abs(repeat.period / period - 1) < SAME]
-    return near[0] if near else octave.at(min(lag, len(octave.score) - 1), period)
+    peaks = sorted(octave.peaks(), key=lambda repeat: abs(repeat.period / period - 1))
+    beside = [repeat for repeat in peaks if abs(repeat.period / period - 1) < SAME]
+    near = [repeat for repeat in peaks if abs(repeat.period / period - 1) < 2 * SAME]
+    beside.sort(key=lambda repeat: -repeat.merit)
+    return beside[:1] or [octave.at(min(lag, len(octave.score) - 1), period), *near[:1]]
 
 
 class _Octave:
     """Frames shaped (channels, frames, samples), compared with themselves at every lag."""
 
     def __init__(self, frames: Array, times: Array, step: float, size: Array, span: float) -> None:
-        self.times, self.step, self.span = times, step, span
+        self.times, self.step, self.size, self.span = times, step, size, span
         count = frames.shape[-1]
         frames = frames - frames.mean(axis=-1, keepdims=True)
         lags = np.arange(min(2 * _LAG + 2, int(count / FEWEST_CYCLES) + 3, count - 2))
@@ -112,6 +116,7 @@ class _Octave:
             float(by_frame.mean() * (1 - period / self.span)),
             self.likeness[lag] @ frames + TINY,
             self.swing[lag] @ frames,
+            self.size,
             float(np.quantile(self.times, 0.5, weights=frames, method="inverted_cdf")),
         )
 

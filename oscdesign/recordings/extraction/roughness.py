@@ -26,6 +26,15 @@ def is_smooth(y: Array) -> bool:
     return len(y) > _FEWEST / 2 and bool(0 < np.abs(np.diff(y)).mean() < SMOOTH * y.std())
 
 
+def flickers(y: Array, turns: float) -> bool:
+    """Whether it only flips its last digit, as an idle joint does, with more than so many turns."""
+    levels = np.unique(thinned(y))
+    if len(levels) < 2 or y.std() > 2 * np.diff(levels).min():
+        return False
+    steps = np.diff(y)
+    return bool(np.count_nonzero(np.diff(np.sign(steps[steps != 0]))) > turns)
+
+
 def wiggles(time: Array, y: Array) -> Array:
     """Fourth divided differences, scaled so that white noise keeps its size in them."""
     if len(y) < 5:

@@ -6,6 +6,7 @@ commonest cycle by much more than a cycle differs from the next.
 
 import numpy as np
 
+from oscdesign.recordings.extraction.repeats import FEWEST_CYCLES
 from oscdesign.recordings.extraction.series import (
     centred_mean,
     flagged,
@@ -22,7 +23,7 @@ _SHAPE, _PACE = 0.15, 0.05
 _STUMBLE = 0.15  # a change of pace that is odd even among few cycles
 _FEWEST = 4  # cycles, for one of them to be odd
 _COMPARED = 96  # cycles that the commonest is chosen among
-_PACED = 3  # cycles that a pace is measured over
+PACED = 3  # cycles that a pace is measured over
 
 
 def usual_shape(y: Array, lap: int) -> Array:
@@ -53,9 +54,9 @@ def usual_pace(time: Array, used: Array, lap: int, within: float) -> Array:
     steps = np.gradient(time)
     each = np.log(centred_mean(steps, lap)[used][::lap])
     width, limit = lap, _STUMBLE  # too few cycles cannot tell their own jitter
-    if len(each) > 2 * _PACED:
+    if len(each) > 2 * PACED:
         jitter = np.median(np.abs(np.diff(each)))
-        width, limit = _PACED * lap, max(_ODD * jitter, _PACE)
+        width, limit = PACED * lap, max(_ODD * jitter, _PACE)
     pace = np.zeros(len(used))
     pace[used] = np.log(centred_mean(steps[used], width))
     some = pace[used][:: max(1, np.count_nonzero(used) // _COMPARED)]
@@ -68,26 +69,30 @@ def usual_pace(time: Array, used: Array, lap: int, within: float) -> Array:
 
 def without_rests(y: Array, active: Array, lap: int) -> Array:
     """The roughly known `active` spans, moved to end exactly where a rest begins."""
-    active = active.copy()
-    for values, flags in ((y, active), (y[:, ::-1], active[::-1])):
+    found = active.copy()
+    for values, flags in ((y, found), (y[:, ::-1], found[::-1])):
         for first, end in runs(flags):
-            back = max(0, first - lap // 2)
-            if end - first > 1.5 * lap and (rest := _onset(values[:, back : first + 2 * lap], lap)):
+            if end - first < FEWEST_CYCLES * lap:
+                continue
+            span, back = values[:, first:end], max(0, first - lap // 2)
+            gain = np.median(span[:, lap:] - span[:, :-lap], axis=1, keepdims=True)  # in a cycle
+            rest = _onset(values[:, back : first + 2 * lap], gain, lap)
+            if rest and end - back - rest > FEWEST_CYCLES * lap:
                 flags[back : back + rest], flags[back + rest : first] = False, True
-    return active
+    return found
 
 
-def _onset(y: Array, lap: int) -> int:
+def _onset(y: Array, gain: Array, lap: int) -> int:
     """The sample from which "as a period later" describes the start better than "at rest"."""
     head = y[:, :-lap] - y[:, :1]
-    as_later = np.cumsum(np.sum((y[:, :-lap] - y[:, lap:]) ** 2, axis=0)) / 2
+    as_later = np.cumsum(np.sum((y[:, :-lap] + gain - y[:, lap:]) ** 2, axis=0)) / 2
     count = np.arange(1, head.shape[1] + 1)
     at_rest = np.cumsum(np.sum(head**2, axis=0)) - np.sum(np.cumsum(head, axis=1) ** 2, 0) / count
-    gain = as_later - _ODD * at_rest
-    best = int(gain.argmax()) + 1
+    better = as_later - _ODD * at_rest
+    best = int(better.argmax()) + 1
     # A flat part of the cycle gains no more than the difference between any two cycles.
     usual = (as_later[-1] - as_later[best - 1]) / max(1, len(count) - best)
-    return best if gain.max() > _ODD * best * usual + lap * _SHAPE**2 / 2 else 0
+    return best if better.max() > _ODD**2 * best * usual + lap * _SHAPE**2 / 2 else 0
 
 
 def _distances(rows: Array) -> Array:

@@ -10,6 +10,7 @@ from oscdesign.errors import InputError
 from oscdesign.recordings.findings import Findings, listed
 from oscdesign.recordings.readers import long_format, time_column
 from oscdesign.recordings.readers.clock import Clock, is_percent, read_clock, words
+from oscdesign.recordings.readers.scores import is_score, without_doubtful_points
 from oscdesign.recordings.readers.table import Column, Table
 from oscdesign.recordings.recording import Recording
 from oscdesign.targets.target import MIN_SAMPLES
@@ -19,10 +20,6 @@ MAX_CHANNELS = 500
 Columns = Sequence[int | str] | None
 _UNLESS_NAMED = ", kept only if --columns names it"
 _SAME_STEP = 1e-3  # relative; a step is typed with about four digits
-_SCORES = {
-    *("score", "scores", "likelihood", "confidence", "conf"),
-    *("visibility", "presence", "residual", "residuals", "ncams"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +75,7 @@ def select(
             _remark_on_guess(table, table.columns[timer], labels[timer])
     named = any(table.columns[c].name for c in chosen)
     names = tuple(labels[c] for c in chosen) if named else numbered("y", len(chosen))
+    without_doubtful_points(table, chosen)
     recording = _timed_rows(table, clock, chosen, names)
     if timer is not None and dt is not None:
         _check_step(dt, recording.step, clock.unit, "its time column steps by")
@@ -193,8 +191,7 @@ def _unusable(column: Column) -> str | None:
 
 def _set_aside(column: Column) -> str | None:
     """Why a column of measurements is probably not the motion."""
-    name = words(column.name)
-    if _SCORES.intersection(name) and name[-2:] != ["z", "score"]:
+    if is_score(column):
         return "it is a tracker's score"
     # No smooth net can follow the jumps of a foot contact, say, so it would spoil the fit.
     if np.array_equal(np.unique(column.sample), [0, 1]):

@@ -108,9 +108,9 @@ def is_epoch(seconds: float) -> bool:
 def _epoch_seconds(time: Array) -> float | None:
     """The unit in which these times would count from 1970, if there is one."""
     seconds = next((unit for unit in (1, 1e-3, 1e-6, 1e-9) if is_epoch(time[0] * unit)), None)
-    if seconds == 1 and len(time) > 1:
-        # A board's microseconds reach this size in 17 minutes. A slow log ticks in whole minutes.
-        minutes = np.median(np.diff(time)) / 60
+    if seconds and len(time) > 1:
+        # Uptime in a finer unit reaches this size too. A slow log ticks in whole minutes.
+        minutes = np.round(np.median(np.diff(time)) * seconds / 60, 6)
         if minutes > 1 and minutes % 1:
             return None
     return seconds

@@ -91,6 +91,8 @@ def find_delimiter(lines: list[str], comma_splits: bool | None) -> str:
         return SPACES
     if mostly(r"^-?\d+,\d+$") and not _are_pairs(lines, comma_splits):
         return ";"
+    if mostly(r"\d,\t"):  # the tabs only pad
+        return ","
     one = "," if not any("," in line for line in sample) else ";"
     return next(
         (mark for mark in "\t;|," if mostly(re.escape(mark))), SPACES if mostly(" ") else one

@@ -1,6 +1,7 @@
 """A table from a text file, as people, loggers and spreadsheets save them."""
 
 import io
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +27,11 @@ from oscdesign.recordings.readers.table import Column, Table, check_shape
 from oscdesign.values import Array, positive
 
 _MOST_FOOTER = 12  # lines
+# Above the table: "Sampling rate (Hz): 1000" or "Sample rate, 200 Hz".
+_RATE = re.compile(
+    r"sampl\w+[ _](?:rate|frequency)(?:[ _]?[(\[]?hz\W+(\d+(?:\.\d+)?)\W*$|\W+(\d+(?:\.\d+)?) ?hz)",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 def read_text_table(head: Head, comma_splits: bool | None) -> Table:
@@ -41,6 +47,8 @@ def read_text_table(head: Head, comma_splits: bool | None) -> Table:
     with head.open() as file:
         table = _table(frame, block, file)
     _check_extra_fields(table, layout)
+    if rate := _RATE.search("\n".join(head.lines[: layout.start])):
+        table.dt = 1 / stated_number("its sampling rate", rate[1] or rate[2])
     return table
 
 

@@ -24,6 +24,7 @@ _FRAME = re.compile(r"frames?([ _]?(#|idx|index|id|no|num|number))?", re.IGNOREC
 # Steps that are unrelated pass either of these limits in about one log of 5,000.
 _CORRELATION_LIMIT = 3.5  # standard errors
 _PEAK_LIMIT = 8.5  # in mean powers, above the highest that chance is expected to give
+_STEADY = 0.02  # of a step; a clock may run this unevenly, and nothing that walks is so steady
 _SLOW_ROWS = 6  # a cycle has at least this many rows, and a clock's beats are usually shorter
 
 
@@ -111,6 +112,8 @@ def _ticks_like_a_clock(column: Column) -> bool:
     if np.sort(counts)[-2:].sum() >= 0.8 * len(steps):
         return True
     steps = np.clip(steps, *np.quantile(steps, [0.1, 0.9]))  # so that a few gaps count for little
+    if np.ptp(steps) < _STEADY * steps.mean():
+        return True
     steps = (steps - steps.mean()) / steps.std()
     if steps[1:] @ steps[:-1] > _CORRELATION_LIMIT * np.sqrt(len(steps)):
         return False
