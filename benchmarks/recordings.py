@@ -4,6 +4,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from common import PROGRAM, heading, process, row
 import oscdesign
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from signals import signal  # noqa: E402
+from signals import rough_log, signal, smooth_noise  # noqa: E402
 
 LOGS = {
     "250,000 rows": {"cycles": 500, "rows_per_cycle": 500},
@@ -74,22 +75,43 @@ def speed(path):
 
 
 def accuracy():
-    heading("Log", "Refused or wrong", "Worst error", "Worst period")
+    heading("Log", "Refused", "Wrong", "Worst error", "Worst period")
+    seeds = range(1000, 1100)
     for name, options in FAULTS.items():
-        errors, periods = [], []
-        for seed in range(1000, 1100):
-            made = signal(seed, channels=(1, 2, 3, 6)[seed % 4], **options)
-            try:
-                found = oscdesign.inspect(made.table)
-            except oscdesign.InputError:
-                continue
-            if abs(found.period / made.period - 1) < 0.05 and not found.dropped:
-                errors.append(made.error(found.target.samples))
-                periods.append(abs(found.period / made.period - 1))
-        row(name, f"{100 - len(errors)} of 100", f"{max(errors):.1%}", f"{max(periods):.2%}")
+        judge(name, [signal(seed, channels=(1, 2, 3, 6)[seed % 4], **options) for seed in seeds])
+    judge("Gaps, rates, wander and noise", [rough_log(seed) for seed in range(1000, 1500)])
+
+
+def judge(name, logs):
+    """A wrong answer has lost a channel, or is over 4% off the period."""
+    errors, periods, refused = [], [], 0
+    for made in logs:
+        try:
+            found = oscdesign.inspect(made.table, time=0)
+        except oscdesign.InputError:
+            refused += 1
+            continue
+        off = abs(found.period / made.period - 1)
+        if off < 0.04 and found.target.moving.sum() == made.cycle.shape[1]:
+            samples = found.target.samples  # wander moves the level, and not the shape
+            errors.append(made.error(samples - samples.mean(0) + made.cycle.mean(0)))
+            periods.append(off)
+    wrong = len(logs) - refused - len(errors)
+    row(name, f"{refused} of {len(logs)}", wrong, f"{max(errors):.1%}", f"{max(periods):.2%}")
+
+
+def noise():
+    passed = 0
+    for seed in range(1000, 2000):
+        with suppress(oscdesign.InputError):
+            oscdesign.inspect(smooth_noise(seed), dt=0.01)
+            passed += 1
+    heading("Log", "Taken for a rhythm")
+    row("Smooth noise", f"{passed} of 1,000")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         speed(Path(folder, "log.csv"))
     accuracy()
+    noise()

@@ -63,12 +63,18 @@ class Loop:
         return [_join(*present(time, y), self.period) for y in self.recording.values]
 
     @cached_property
+    def _known(self) -> list[Array]:
+        """Each channel's values. One with none in this cycle counts as constant."""
+        each = (y[~np.isnan(y)] for y in self.recording.values)
+        return [y if len(y) else np.zeros(1) for y in each]
+
+    @cached_property
     def deviation(self) -> Array:
-        return np.array([np.nanstd(y) for y in self.recording.values])
+        return np.array([y.std() if np.ptp(y) else 0.0 for y in self._known])
 
     @cached_property
     def drifting(self) -> Array:
-        extent = np.array([np.nanmax(y) - np.nanmin(y) for y in self.recording.values])
+        extent = np.array([np.ptp(y) for y in self._known])
         gap, noise = self.each("gap"), self.each("noise")
         return (gap != 0) & (np.abs(gap) > _DRIFT * (extent - 4 * noise))
 

@@ -36,7 +36,7 @@ def is_multiple(laps: Laps, times: int, row_step: float) -> Verdict:
     cycles = np.count_nonzero(laps.matched) / laps.lap
     if _repeats_exactly(laps, times):
         return Verdict.YES
-    if cycles < (FEWEST_CYCLES if times == 2 else 2) * times:
+    if cycles < FEWEST_CYCLES * times:
         return Verdict.PERHAPS if times == 2 and _alternates(laps) else Verdict.NO
     verdict = _Comparison(laps, times, row_step).verdict()
     # A limp may show in timing alone, which the tracking evens out. So that is undone too.
@@ -44,7 +44,8 @@ def is_multiple(laps: Laps, times: int, row_step: float) -> Verdict:
     if 2 * np.pi * np.std((laps.phase - even)[laps.matched]) > _FAINT:
         unwarped = replace(laps, phase=np.maximum.accumulate(even))
         verdict = max(verdict, _Comparison(unwarped, times, row_step).timing())
-    return verdict
+    # Among so many multiples, a part of one may match by luck.
+    return min(verdict, Verdict.PERHAPS) if times > 2 and cycles < 2 * times else verdict
 
 
 def _repeats_exactly(laps: Laps, times: int) -> bool:
@@ -52,7 +53,9 @@ def _repeats_exactly(laps: Laps, times: int) -> bool:
     y, lap = laps.view.values[laps.weights > 0], laps.period / laps.view.step
     if not FEWEST_CYCLES < y.shape[1] / (times * lap) < WANDER:
         return False
-    y = y[:, 1:-1] / y.std(axis=1, keepdims=True)
+    y = (y[:, 1:-1] - y.mean(axis=1, keepdims=True)) / (
+        y.std(axis=1, keepdims=True) + laps.rounding[laps.weights > 0, None] ** 0.5
+    )
 
     def least(lag: float) -> float:
         lags = range(int(lag * (1 - SAME)), int(lag * (1 + SAME)) + 2)
@@ -94,7 +97,7 @@ class _Comparison:
 
     def timing(self) -> Verdict:
         """For laps that may differ only in timing, which has just one way to vary by chance."""
-        return self._pooled(self.overlap)
+        return max(self._pooled(self.overlap), min(self._pooled(self.overlap + 2), Verdict.PERHAPS))
 
     def verdict(self) -> Verdict:
         # Whole laps can differ in more ways than one channel's do.

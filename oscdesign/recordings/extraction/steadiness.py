@@ -55,7 +55,7 @@ def usual_pace(time: Array, used: Array, lap: int, within: float) -> Array:
     each = np.log(centred_mean(steps, lap)[used][::lap])
     width, limit = lap, _STUMBLE  # too few cycles cannot tell their own jitter
     if len(each) > 2 * PACED:
-        jitter = np.median(np.abs(np.diff(each)))
+        jitter = np.mean(np.abs(np.diff(each)))
         width, limit = PACED * lap, max(_ODD * jitter, _PACE)
     pace = np.zeros(len(used))
     pace[used] = np.log(centred_mean(steps[used], width))
