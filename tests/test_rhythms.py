@@ -172,3 +172,42 @@ def test_a_long_log_of_two_topics():
 def test_between_names_the_times_that_there_are():
     with pytest.raises(InputError, match="from 0 to 19"):
         inspect(reference.gait(0, 2, 20), dt=1, between=(30, 40))
+
+
+def test_hum_on_a_slow_signal_is_no_rhythm_unless_declared():
+    time = np.arange(0, 20, 0.001)
+    rows = np.abs(time - 7) ** 0.5 + 0.01 * np.sin(50 * TURN * time)
+    with pytest.raises(InputError, match="only a ripple.*--data-period 0.02"):
+        inspect(rows, dt=0.001)
+    assert inspect(rows, dt=0.001, data_period=0.02).period == pytest.approx(0.02, rel=1e-3)
+
+
+def test_a_shaped_rhythm_wins_over_its_hum():
+    time = np.arange(0, 6, 0.001)
+    rows = leg(time)[:, 1] + 0.2 * np.sin(50.3 * TURN * time)
+    assert inspect(rows, dt=0.001).period == pytest.approx(1, rel=0.003)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_robot_that_stands_still_has_no_rhythm(seed):
+    rng = np.random.default_rng(seed)
+    rows = np.round(rng.uniform(size=6) + 3e-5 * rng.normal(size=(900, 6)), 4)
+    with pytest.raises(InputError):
+        inspect(rows, dt=0.01)
+
+
+def test_one_move_between_rests_is_no_cycle():
+    with pytest.raises(InputError, match="at rest"):
+        inspect(noisy(leg(np.clip(np.arange(-0.5, 1.5, 0.005), 0, 1)), 0.01), dt=0.01)
+
+
+def test_a_step_is_not_taken_for_a_stride_that_is_too_short_to_repeat():
+    time = np.arange(0, 1.35, 0.005)
+    rows = np.c_[leg(2 * time), leg(2 * time + 0.3), np.sin(TURN * time), np.cos(TURN * time)]
+    with pytest.raises(InputError, match=r"could be 0\.(5|49\d+) or"):
+        inspect(noisy(rows), dt=0.005)
+
+
+def test_a_declared_period_that_is_a_little_off():
+    rows = noisy(leg(np.arange(0, 2.1, 0.01)))
+    assert inspect(rows, dt=0.01, data_period=1.12).period == pytest.approx(1, rel=0.005)

@@ -75,3 +75,13 @@ def test_channels_at_rates_of_their_own():
     rows = np.arange(len(made.table))
     made.table[rows % 8 != 0, 1] = made.table[rows % 19 != 5, 2] = np.nan
     assert made.error(inspect(made.table).target.samples) < 0.02
+
+
+def test_an_angle_that_sits_on_its_wrap():
+    angle = (3 * WAVE + 0.5 * NOISE) % 360 - 180
+    assert np.ptp(first_channel(angle)) == pytest.approx(6, rel=0.1)
+
+
+def test_a_lone_spike_is_no_wrap():
+    beat = np.exp(-((TIME % 0.83 - 0.4) ** 2) / 1e-4) - np.exp(-((TIME % 0.83 - 0.41) ** 2) / 1e-4)
+    assert "Unwrapped" not in str(inspect(np.c_[beat, OTHER], dt=0.01))

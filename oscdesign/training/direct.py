@@ -80,11 +80,9 @@ class _Design:
         """Grow until the tolerance is met. If a kick throws that net far, price noise higher."""
         cascade = self.grown(caution=1)
         best = self.judged(to_net(cascade, self.target))
-        for _ in range(_RETRIES if self.given is None and self.target.recorded is not None else 0):
-            if best.accuracy is None or cascade.error > self.tol:
-                break
-            over = best.accuracy.overshoot_shares > MOST_OVERSHOOT / 2
-            if not over.any():
+        for _ in range(_RETRIES):
+            over = self.overshooting(best)
+            if cascade.error > self.tol or not over.any():
                 break
             self.weights = np.where(over, 3 * self.weights, self.weights)
             cascade = self.grown(caution=1)
@@ -98,6 +96,12 @@ class _Design:
             other = self.judged(to_net(cascade, self.target))
             best = min(best, other, key=lambda result: (not result.passed, result.kick or 0))
         return best
+
+    def overshooting(self, result: FitResult) -> Array:
+        """The channels that come near to a miss by leaving their recorded range."""
+        if self.given or self.target.recorded is None or result.accuracy is None:
+            return np.zeros(len(self.weights), bool)
+        return result.accuracy.overshoot_shares > MOST_OVERSHOOT / 2
 
     def grown(self, caution: float, start: Cascade | None = None) -> Cascade:
         """The first cascade that meets the aim, or the last before more neurons stopped helping."""
@@ -154,8 +158,9 @@ class _Design:
         return Grower(self.wanted, _MARGIN * self.tol, strictness, self.rng, self.record)
 
     def record(self, neurons: int, error: float) -> None:
-        self.steps.append((neurons, error))
         done = np.log(max(error, self.tol)) / np.log(self.tol)
+        error *= float(np.sqrt(np.mean(self.weights**-2.0)))  # back on the scale of the plain error
+        self.steps.append((neurons, error))
         self.progress(f"{neurons} neurons, error {error:.2%}", max(0.0, float(done)))
 
     def history(self) -> History:

@@ -67,7 +67,7 @@ def checked(cycle: Cycle, quaternions: Quaternions, found: Findings) -> Cycle:
         elif channel.hole > _WIDEST_HOLE:
             found.drop(channel.name, f"it has no values in {channel.hole:.0%} of the cycle")
         elif _has_rhythm(channel):
-            kept.append(replace(channel, samples=_in_range(channel, cycle.single)))
+            kept.append(replace(channel, samples=_in_range(channel)))
         elif channel.otherwise and not found.named:
             found.drop(channel.name, channel.otherwise)
         else:
@@ -88,16 +88,18 @@ def _has_rhythm(channel: Channel) -> bool:
     return bool(variance > _EXPLAINED * (variance + channel.scatter**2) + rounding)
 
 
-def _in_range(channel: Channel, single: bool) -> Array:
-    margin = OVERSHOOT * np.ptp(channel.recorded)
-    limits = channel.recorded[0] - margin, channel.recorded[1] + margin
-    if not single:
-        return channel.samples.clip(*limits)
-    # Closing a gap lifts a whole stretch, and clipping that would make corners.
-    ends = channel.samples.min(), channel.samples.max()
-    if limits[0] <= ends[0] and ends[1] <= limits[1]:
-        return channel.samples
-    return np.interp(channel.samples, ends, np.clip(ends, *channel.recorded))
+def _in_range(channel: Channel) -> Array:
+    low, high = channel.recorded
+    margin = OVERSHOOT * (high - low)
+    return -_under(-_under(channel.samples, high + margin), margin - low)
+
+
+def _under(y: Array, limit: float) -> Array:
+    """Peaks are rounded off to the limit, as clipping them would make corners."""
+    excess = y.max() - limit
+    if excess <= 0:
+        return y
+    return y - np.maximum(y - (limit - excess), 0) ** 2 / (4 * excess)
 
 
 def _turning(cycle: Cycle, quaternions: Quaternions) -> set[str]:

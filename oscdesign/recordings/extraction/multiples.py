@@ -24,6 +24,7 @@ WANDER = 3.5  # cycles; a slow repeat with fewer may be only wander
 _FAINT, _CLEAR = 0.025, 0.06
 _PLAIN, _PROOF = 0.4, 8  # a share that shows through any noise, and the F ratio that it needs
 _OPPOSED, _MANY = 5, 0.15  # a ratio of variances that makes laps opposite, in a share of channels
+_LOCKED = 0.12  # of the short laps' mismatch; wander of about the right length leaves more
 _LIKELY, _CERTAIN = 0.05, 0.002  # chances of a match by luck, for a large share and a small one
 
 
@@ -120,7 +121,7 @@ class _Comparison:
         verdict = self._judged(short - long, ratio, freedom, tries=1)
         # A few swings of wander can pass for a long cycle, unless they repeat all but exactly.
         if self.few and long > _CLEAR**2:
-            return min(verdict, Verdict.PERHAPS if ratio < 2 * _CLEAR else Verdict.NO)
+            return min(verdict, Verdict.PERHAPS if ratio < _LOCKED else Verdict.NO)
         return verdict
 
     def _judged(self, added: float, ratio: float, freedom: float, tries: int) -> Verdict:
@@ -134,6 +135,8 @@ class _Comparison:
         chance = tries * (self.times - 1) ** 3 * (ratio * np.exp(1 - ratio) + TINY) ** (freedom / 2)
         if chance > (_LIKELY if share > 2 * _CLEAR else _CERTAIN):
             return Verdict.NO
+        if self.times > 2 and ratio > _LOCKED:
+            return Verdict.PERHAPS
         return Verdict.YES if share > _CLEAR else Verdict.PERHAPS
 
 
