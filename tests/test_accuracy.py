@@ -74,3 +74,10 @@ def test_what_is_shown_and_saved(tmp_path):
 def test_a_gait_keeps_its_legs_range():
     result = oscdesign.fit(signal(0, 1, noise=0.1).table, gait="trot")
     assert result.passed and np.ptp(result.target.recorded, axis=1).tolist() == [0, 0]
+
+
+def test_a_channel_that_is_not_followed_is_named():
+    time = np.arange(0, 12, 0.01)
+    buzz = np.sin(45 * TURN * time) * np.exp(-3 * (time % 1))
+    result = oscdesign.fit(np.c_[np.sin(TURN * time), buzz], dt=0.01, neurons=4)
+    assert result.passed and "hardly follows 'y2'" in str(result)

@@ -265,3 +265,23 @@ def test_the_libraries_are_imported_only_when_needed():
         "assert not {'pandas', 'ezc3d', 'rosbags', 'pyarrow', 'scipy.io'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_points_that_a_tracker_did_not_see_are_missing(read):
+    score = np.where(TIME < 0.09, 0.001, 0.9)
+    found = read("time_s,toe.x,toe.score,hip.x\n" + lines(TIME, HIP, score, KNEE))
+    found.check(("toe.x", "hip.x"), values=(np.where(TIME < 0.09, np.nan, HIP), KNEE))
+
+
+def test_a_comma_and_a_tab_between_fields(read):
+    read("time_s,\thip,\tknee\n" + lines(TIME, HIP, KNEE, between=",\t")).check()
+
+
+@pytest.mark.parametrize("line", ["# Sampling Rate (Hz):= 50.00", "Sample rate: 50 Hz"])
+def test_a_rate_above_the_table(read, line):
+    read(f"{line}\nhip,knee\n" + lines(HIP, KNEE)).check()
+
+
+def test_runs_with_clocks_of_their_own_are_not_merged(tmp_path):
+    np.savez(path := tmp_path / "runs.npz", t_a=TIME + 9, q_a=KNEE, t_b=TIME, q_b=HIP)
+    selected(path, demo="b").check(("q_b",), unit="", values=(HIP,))

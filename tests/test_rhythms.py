@@ -1,5 +1,7 @@
 """A rhythm that passes is in the recording: its period, its span and its range."""
 
+import json
+
 import numpy as np
 import pytest
 import reference
@@ -204,10 +206,31 @@ def test_one_move_between_rests_is_no_cycle():
 def test_a_step_is_not_taken_for_a_stride_that_is_too_short_to_repeat():
     time = np.arange(0, 1.35, 0.005)
     rows = np.c_[leg(2 * time), leg(2 * time + 0.3), np.sin(TURN * time), np.cos(TURN * time)]
-    with pytest.raises(InputError, match=r"could be 0\.(5|49\d+) or"):
+    with pytest.raises(InputError, match=r"could be 0\.(5|49)\d* or"):
         inspect(noisy(rows), dt=0.005)
 
 
 def test_a_declared_period_that_is_a_little_off():
     rows = noisy(leg(np.arange(0, 2.1, 0.01)))
     assert inspect(rows, dt=0.01, data_period=1.12).period == pytest.approx(1, rel=0.005)
+
+
+@pytest.mark.parametrize("duty", [0.2, 0.3, 0.4, 0.6])
+def test_one_square_wave_is_no_sawtooth_on_a_drift(duty):
+    assert inspect(np.where(np.arange(64) < 64 * duty, 2.0, -2.0), dt=1).period == 64
+
+
+def test_a_looped_clip_of_many_strides(tmp_path):
+    frames = leg(np.arange(401) / 50).tolist()
+    clip = {"LoopMode": "Wrap", "FrameDuration": 0.02, "Frames": frames}
+    (path := tmp_path / "clip.txt").write_text(json.dumps(clip))
+    found = inspect(path)
+    assert found.period == pytest.approx(8) and "repeats about every 0.99" in str(found)
+    assert inspect(path, between=(2, 7)).period == pytest.approx(1, rel=1e-3)
+
+
+@pytest.mark.parametrize("rows", [20.5, 33.33, 40.25, 61.5])
+def test_where_the_rows_fall_on_a_sharp_shape_makes_no_longer_period(rows):
+    phase = np.arange(int(12 * rows)) / rows % 1
+    for values in (np.where(phase < 0.4, 1.0, -1.0), np.exp(-(((phase - 0.4) / 0.02) ** 2))):
+        assert inspect(values, dt=1).period == pytest.approx(rows, rel=0.005)

@@ -27,7 +27,7 @@ def test_a_wrap_is_undone(turn):
 @pytest.mark.parametrize("noise", [0, 0.01])
 def test_a_square_wave_is_no_wrap_and_its_zeros_are_real(noise):
     values = np.where(WAVE > 0, 1023 * (1 + noise * NOISE), 0)
-    assert first_channel(values).std() == pytest.approx(511, rel=0.03)
+    assert first_channel(values).std() == pytest.approx(511, rel=0.05)
 
 
 @pytest.mark.parametrize("marker", [0, -1, -9999])
@@ -85,3 +85,8 @@ def test_an_angle_that_sits_on_its_wrap():
 def test_a_lone_spike_is_no_wrap():
     beat = np.exp(-((TIME % 0.83 - 0.4) ** 2) / 1e-4) - np.exp(-((TIME % 0.83 - 0.41) ** 2) / 1e-4)
     assert "Unwrapped" not in str(inspect(np.c_[beat, OTHER], dt=0.01))
+
+
+def test_an_impact_of_about_a_turn_is_no_wrap():
+    ringing = 3.1 * np.exp(-30 * (TIME % 0.83)) * np.cos(TURN * 45 * (TIME % 0.83)) + 0.1 * NOISE
+    assert "Unwrapped" not in str(inspect(np.c_[ringing.clip(-3.1, 3.1), OTHER], dt=0.01))

@@ -211,3 +211,8 @@ def test_masked_and_nullable_values_are_missing():
     selected(masked).check(NUMBERED, unit="", values=(hip, KNEE))
     frame = pd.DataFrame({"t_ms": 20 * ROWS, "hip": hip, "knee": KNEE}).convert_dtypes()
     selected(frame).check(values=(hip, KNEE))
+
+
+def test_uptime_in_nanoseconds_is_no_date(read):
+    uptime = 1_049_592_224_121 + 19_958_496 * ROWS
+    assert read(lines(uptime, HIP, KNEE)).time_unit == ""

@@ -149,8 +149,11 @@ def inspect(
             topic=topic,
             timeless=period is not None,
         )
-        recording = chosen.recording if between is None else _between(chosen.recording, between)
-        cycle = extract(recording, data_period or chosen.clock.period, found)
+        recording, declared = chosen.recording, chosen.clock.period
+        if between is not None:
+            recording = _between(recording, between)
+            declared = None if chosen.clock.loops else declared
+        cycle = extract(recording, data_period or declared, found)
         known = {
             name: np.transpose([getattr(channel, name) for channel in cycle.channels])
             for name in FROM_RECORDING

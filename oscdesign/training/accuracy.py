@@ -11,6 +11,7 @@ from oscdesign.targets.target import Target
 from oscdesign.values import Array
 
 DEFAULT_TOL = 0.01
+LOST = 0.5  # an error from which an output no longer looks like its target
 
 
 def allowances(target: Target, smoothed: bool = False) -> Array:
@@ -52,6 +53,10 @@ class Accuracy:
     def errors(self) -> Array:
         """RMS, in standard deviations."""
         return np.sqrt(np.mean((self.outputs - self.wanted) ** 2, axis=0)) / self._deviation
+
+    @property
+    def lost(self) -> Array:
+        return self.errors > LOST
 
     @cached_property
     def peaks(self) -> Array:

@@ -10,7 +10,7 @@ from oscdesign.models.continuous import ContinuousNet
 from oscdesign.models.readout import Readout
 from oscdesign.targets.target import Target
 from oscdesign.training import free_fit
-from oscdesign.training.accuracy import DEFAULT_TOL, allowances, is_noisy
+from oscdesign.training.accuracy import DEFAULT_TOL, LOST, allowances, is_noisy
 from oscdesign.training.cascade import Cascade
 from oscdesign.training.collocation import Collocation
 from oscdesign.training.growth import Grower, fewest_neurons, to_net
@@ -37,16 +37,18 @@ _RETRIES = 3  # with more weight on the channels that overshoot
 def design(
     target: Target, tol: float | None, neurons: int | None, seed: int, progress: Progress
 ) -> FitResult:
-    # By default it aims as closely as is of any use, and then settles for what the data fix.
-    tries = [(np.full(target.moving.sum(), tol) if tol else allowances(target, True), _PATIENCE)]
-    if tol is None and is_noisy(target):
-        tries.append((allowances(target), _LAST_PATIENCE))
-    for aims, patience in tries:
+    def attempt(aims: Array, patience: int) -> tuple["_Design", FitResult]:
         weights = (tol or DEFAULT_TOL) / aims
         job = _Design(target, tol, weights, patience, np.random.default_rng(seed), progress)
-        result = job.smallest() if neurons is None else best_of(job.attempts(neurons))
-        if result.passed:
-            break
+        return job, job.smallest() if neurons is None else best_of(job.attempts(neurons))
+
+    # By default it aims as closely as is of any use, and then settles for what the data fix.
+    close = np.full(target.moving.sum(), tol) if tol else allowances(target, smoothed=True)
+    job, result = attempt(close, _PATIENCE)
+    lost = result.accuracy is not None and np.any(result.accuracy.lost & (close < LOST / 2))
+    if tol is None and is_noisy(target) and (lost or not result.passed):
+        second = attempt(np.clip(LOST / 2, close, allowances(target)), _LAST_PATIENCE)
+        job, result = min(second, (job, result), key=lambda tried: _rank(tried[1]))
     fewest = fewest_neurons(job.wanted, job.tol)
     if fewest > (neurons or MAX_NEURONS):
         advice = f"These channels need at least {fewest} neurons at this tolerance. "
@@ -56,6 +58,10 @@ def design(
     else:
         advice = "Jumps and sharp corners cost many neurons: raise --tol, or pick fewer --columns"
     return replace(result, advice=advice + ".", history=job.history())
+
+
+def _rank(result: FitResult) -> tuple[bool, float]:
+    return not result.passed, result.accuracy.excess if result.accuracy else np.inf
 
 
 @dataclass

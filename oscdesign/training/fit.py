@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
 from oscdesign.files.matrix import read_matrix
 from oscdesign.files.target_file import names_a_gait, read_target
+from oscdesign.recordings.findings import listed
 from oscdesign.targets.gaits import Gait
 from oscdesign.targets.shapes import SHAPES
 from oscdesign.targets.target import Target
@@ -218,13 +220,21 @@ def fit(
         from oscdesign.views.recording_summary import remarks
 
         made["reading"] = list(recording.remarks)
-        result = replace(result, remarks=(*remarks(recording), *result.remarks))
+        result = replace(result, remarks=(*remarks(recording), *result.remarks, *_lost(result)))
     return replace(
         result,
         model=replace(
             result.model, notes={"made": made, **notes, "history": result.history.to_notes()}
         ),
     )
+
+
+def _lost(result: FitResult) -> list[str]:
+    """A pass may leave out channels whose data hardly fix them, and must then say so."""
+    if not result.passed or result.accuracy is None or not result.accuracy.lost.any():
+        return []
+    names = listed(list(compress(result.accuracy.channels, result.accuracy.lost)))
+    return [f"The net hardly follows {names}: the data fix too little. A --tol asks for more."]
 
 
 def _given(**options: object) -> dict[str, Any]:

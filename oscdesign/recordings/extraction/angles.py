@@ -32,13 +32,16 @@ def _angle_turn(y: Array) -> float:
     """Not 0 if it fills 2π or 360, and goes on across its jumps as it does elsewhere."""
     steps = np.abs(np.diff(y))
     for turn in _ANGLES:
-        inside = -turn / 2 <= y.min() * (1 - _UNIT) and y.max() * (1 - _UNIT) <= turn
+        # Angles run from minus half a turn, or from 0.
+        centred = min(np.abs(y - middle).max() for middle in (0, turn / 2))
         jumps = steps > turn / 2
-        if inside and 1 - LOOSE < np.ptp(y) / turn < 1 + _UNIT and 0 < jumps.mean() < 1 / 2:
-            others, across = steps[~jumps], turn - steps[jumps]
-            # Noise takes long steps all the time, and a square wave hardly any between its jumps.
-            if others.mean() < turn / _FINE and np.median(across) <= 2 * others.max() + _UNIT:
-                return turn
+        if centred > turn / 2 * (1 + _UNIT) or not 0 < jumps.mean() < 1 / 2:
+            continue
+        others, across = steps[~jumps], turn - steps[jumps]
+        # Noise takes long steps all the time, a spike only at its jump, and a square wave never.
+        steady = np.median(across) <= 2 * largest_step(others) + _UNIT * turn
+        if steady and across.max() < turn / 3 and others.mean() < turn / _FINE:
+            return turn
     return 0.0
 
 

@@ -38,22 +38,29 @@ def overtones(laps: Laps) -> float:
 
 def is_rhythm(laps: Laps) -> bool:
     """By Fisher's z for the cycles' correlation, over that of noise, in standard errors."""
+    if laps.count < 2 and not _overlap_moves(laps):
+        return False
     y = leading(laps)
     evened = laps.by_phase(y)
     rate = _independence(evened, laps.lap)
     # The less a cycle holds, the more alike the tracking can make two of them.
     freed = min(1, 2 / (rate * laps.lap + TINY))
+    lag = round(laps.period / laps.view.step)
     scores = []
-    for values, lag, usual in (
-        (y, round(laps.period / laps.view.step), _NOISE),
-        (evened, laps.lap, _NOISE + freed * _EVENING),
-    ):
-        pairs = np.count_nonzero(~np.isnan(values[:, lag:] - values[:, :-lag])) / len(y)
-        excess = np.arctanh(_correlation(values, lag)) - np.arctanh(usual)
+    for values, lap, usual in ((y, lag, _NOISE), (evened, laps.lap, _NOISE + freed * _EVENING)):
+        pairs = np.count_nonzero(~np.isnan(values[:, lap:] - values[:, :-lap])) / len(y)
+        excess = np.arctanh(_correlation(values, lap)) - np.arctanh(usual)
         scores.append(excess * np.sqrt(max(rate * pairs - 1 / 2, 0)))
     # The best channels of many, and the best part of a long recording, match by luck more often.
     tries = np.count_nonzero(np.ptp(laps.view.values, axis=1)) / len(y) / laps.matched.mean()
     return bool(max(scores) > _SURE + np.sqrt(np.log(max(tries, 1)) / 2))
+
+
+def _overlap_moves(laps: Laps) -> bool:
+    """Whether the rows themselves repeat. A lone step, less its wander, looks like a sawtooth."""
+    y = laps.view.values[laps.weights > 0]
+    y = (y - y.mean(axis=1, keepdims=True)) / (y.std(axis=1, keepdims=True) + TINY)
+    return _correlation(y, round(laps.period / laps.view.step)) > _NOISE
 
 
 def leading(laps: Laps) -> Array:

@@ -6,12 +6,13 @@ import numpy as np
 
 from oscdesign.errors import InputError
 from oscdesign.recordings.extraction.cleaning import clean
-from oscdesign.recordings.extraction.closing import Loop
+from oscdesign.recordings.extraction.closing import TABLE, Loop
 from oscdesign.recordings.extraction.cycle import Cycle, checked
 from oscdesign.recordings.extraction.laps import Laps
 from oscdesign.recordings.extraction.lone import closed_loop, outdoing
 from oscdesign.recordings.extraction.lost import without_long_freezes
 from oscdesign.recordings.extraction.mean_cycle import mean_cycle
+from oscdesign.recordings.extraction.multiples import WANDER
 from oscdesign.recordings.extraction.one_cycle import one_cycle
 from oscdesign.recordings.extraction.period import (
     Rhythm,
@@ -20,7 +21,7 @@ from oscdesign.recordings.extraction.period import (
     two_readings,
 )
 from oscdesign.recordings.extraction.prominence import check_prominence
-from oscdesign.recordings.extraction.repeats import FEWEST_CYCLES, SAME, Repeat, repeats
+from oscdesign.recordings.extraction.repeats import ALIKE, FEWEST_CYCLES, SAME, Repeat, repeats
 from oscdesign.recordings.extraction.series import lengths
 from oscdesign.recordings.findings import Findings
 from oscdesign.recordings.recording import Recording
@@ -56,6 +57,12 @@ def _declared(recording: Recording, period: float, found: Findings) -> Cycle:
             "check the unit"
         )
     if cycles < FEWEST_CYCLES:
+        for inner in repeats(recording)[:1] if len(recording.time) > TABLE else []:
+            if inner.likeness.max() > ALIKE and period > WANDER * inner.period:
+                found.remarks.append(
+                    f"It is declared to be one cycle, but repeats about every {inner.period:.3g}. "
+                    "Give that with --data-period to fit one of those."
+                )
         return _one(recording, Loop.first(recording, period), found)
     return _several(recording, given_rhythm(recording, period), repeats(recording), SAME)
 

@@ -88,7 +88,7 @@ def _fault(loop: Loop, retraced: Overlap | None = None) -> str | None:
     if loop.drifting.sum() > shaped.sum() or np.abs(gaps[shaped]).mean() > _GAP:
         gap = _rms(gaps[shaped | loop.drifting])
         return f"it ends {gap:.2g} standard deviations from where it starts"
-    if loop.each("jump")[shaped].mean() > 2 * _GAP:
+    if loop.each("jump")[shaped].mean() > _GAP:
         return "its ends do not meet"
     gaps, speeds = gaps[shaped], loop.each("speed")[shaped]
     along = gaps @ speeds / (speeds @ speeds + TINY)  # in cycles
@@ -143,12 +143,12 @@ def _rest(loop: Loop) -> float:
 
 
 def _is_restless(y: Array) -> bool:
-    """Whether every channel swings too often for one cycle, or jumps about from row to row."""
+    """Whether most channels swing too often for one cycle, or jump about from row to row."""
     swings = [np.count_nonzero(np.diff(np.sign(row[np.abs(row) > SMOOTH]))) / 2 for row in y]
     jumpy = np.median(np.abs(np.diff(y)), axis=1) > SMOOTH
     if y.shape[1] < _TYPED / 2:
         jumpy[:] = False
-    return bool(np.all((np.array(swings) > _MOST_SWINGS) | jumpy))
+    return bool(np.mean((np.array(swings) > _MOST_SWINGS) | jumpy) > 1 / 2)
 
 
 def _rms(values: Array) -> float:

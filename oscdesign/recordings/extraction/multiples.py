@@ -10,8 +10,10 @@ from oscdesign.recordings.extraction.laps import Laps
 from oscdesign.recordings.extraction.repeats import FEWEST_CYCLES, SAME
 from oscdesign.recordings.extraction.series import (
     TINY,
+    known_mean,
     known_variance,
     running_mean,
+    stacked,
     unexplained,
     wander,
 )
@@ -35,7 +37,7 @@ class Verdict(IntEnum):
 def is_multiple(laps: Laps, times: int, row_step: float) -> Verdict:
     """Whether the true period is so many of these laps."""
     cycles = np.count_nonzero(laps.matched) / laps.lap
-    if _repeats_exactly(laps, times):
+    if _repeats_exactly(laps, times, row_step):
         return Verdict.YES
     if cycles < FEWEST_CYCLES * times:
         return Verdict.PERHAPS if times == 2 and _alternates(laps) else Verdict.NO
@@ -49,7 +51,7 @@ def is_multiple(laps: Laps, times: int, row_step: float) -> Verdict:
     return min(verdict, Verdict.PERHAPS) if times > 2 and cycles < 2 * times else verdict
 
 
-def _repeats_exactly(laps: Laps, times: int) -> bool:
+def _repeats_exactly(laps: Laps, times: int, row_step: float) -> bool:
     """Whether a few laps that differ plainly are repeated all but perfectly, which is no chance."""
     y, lap = laps.view.values[laps.weights > 0], laps.period / laps.view.step
     if not FEWEST_CYCLES < y.shape[1] / (times * lap) < WANDER:
@@ -65,7 +67,10 @@ def _repeats_exactly(laps: Laps, times: int) -> bool:
         before, at, after = apart[best - 1 : best + 2]
         return float(at - (before - after) ** 2 / (8 * max(before - 2 * at + after, at + TINY)))
 
-    return abs(least(times * lap)) < (_FAINT / 2) ** 2 and least(lap) > (2 * _CLEAR) ** 2
+    if abs(least(times * lap)) > (_FAINT / 2) ** 2:
+        return False
+    coarseness = _coarseness(laps.swings(1), laps.lap, row_step / laps.view.step)
+    return bool(least(lap) > (2 * _CLEAR + coarseness[laps.weights > 0].mean()) ** 2)
 
 
 def _alternates(laps: Laps) -> bool:
@@ -84,13 +89,13 @@ class _Comparison:
         self.times, self.weights = times, laps.weights / laps.weights.sum()
         cycles = np.count_nonzero(laps.matched) / laps.lap
         self.overlap, self.few = cycles - times, times > 2 and cycles < WANDER * times
-        # Straight lines between rows are wrong by about this much, in a way that can alternate.
-        self.coarseness = (np.pi * row_step / laps.period) ** 2
 
         def left(y: Array) -> Array:
             return np.array([unexplained(y, n * laps.lap) + laps.rounding for n in (1, times)])
 
-        fine, broad = (_smoothed(laps.swings(n), laps.lap) for n in (1, times))
+        swings = laps.swings(1)
+        self.coarseness = _coarseness(swings, laps.lap, row_step / laps.view.step)
+        fine, broad = _smoothed(swings, laps.lap), _smoothed(laps.swings(times), laps.lap)
         self.short, self.long = left(broad) / (known_variance(broad) + laps.rounding)
         # Wander blurs that comparison, and less so once the mean over one lap is taken out.
         short, long = left(fine)
@@ -108,7 +113,12 @@ class _Comparison:
         # do, or else it has a rhythm of its own.
         locked = self.long < (_CLEAR**2 if self.few else 4 * np.clip(long, _CLEAR**2, _CLEAR))
         for c in np.flatnonzero(added > _FAINT):
-            one = self._judged(added[c], self.ratio[c], 2 * self.overlap, tries=10 * len(added))
+            one = self._judged(
+                np.sqrt(added[c]) - self.coarseness[c],
+                self.ratio[c],
+                2 * self.overlap,
+                tries=10 * len(added),
+            )
             if locked[c]:
                 verdict = max(verdict, one)
             elif self.times == 2:
@@ -118,14 +128,14 @@ class _Comparison:
     def _pooled(self, freedom: float) -> Verdict:
         short, long = self.weights @ self.short, self.weights @ self.long
         ratio = self.weights @ (self.ratio * self.short) / short
-        verdict = self._judged(short - long, ratio, freedom, tries=1)
+        share = np.sqrt(max(short - long, 0)) - np.sqrt(self.weights @ self.coarseness**2)
+        verdict = self._judged(share, ratio, freedom, tries=1)
         # A few swings of wander can pass for a long cycle, unless they repeat all but exactly.
         if self.few and long > _CLEAR**2:
             return min(verdict, Verdict.PERHAPS if ratio < _LOCKED else Verdict.NO)
         return verdict
 
-    def _judged(self, added: float, ratio: float, freedom: float, tries: int) -> Verdict:
-        share = np.sqrt(max(added, 0)) - self.coarseness
+    def _judged(self, share: float, ratio: float, freedom: float, tries: int) -> Verdict:
         if share < _FAINT or ratio >= 1:
             return Verdict.NO
         if ratio > 1 / 2:  # noisy laps, which only a large difference over many of them tells apart
@@ -138,6 +148,16 @@ class _Comparison:
         if self.times > 2 and ratio > _LOCKED:
             return Verdict.PERHAPS
         return Verdict.YES if share > _CLEAR else Verdict.PERHAPS
+
+
+def _coarseness(y: Array, lap: int, row: float) -> Array:
+    """How wrong straight lines between rows are, as a share of each channel's swing.
+
+    That error can alternate, as the rows fall on other phases in each lap. A `row` is in samples.
+    """
+    cycle, shift = known_mean(stacked(y, lap), axis=1), max(1, round(row))
+    bends = np.roll(cycle, shift, axis=1) - 2 * cycle + np.roll(cycle, -shift, axis=1)
+    return min(row, 1) * bends.std(axis=1) / 4 / np.sqrt(known_variance(y) + TINY)
 
 
 def _smoothed(y: Array, lap: int) -> Array:

@@ -71,13 +71,22 @@ def _channel(
     if not join.noise and _rings(samples, closed):
         samples = _without_ringing(*present(phase, closed))
     if np.ptp(samples) < _RAMP * abs(join.gap):
-        drift = f"it drifts, and ends {join.gap:.3g} from where it starts"
-        return Channel(name, np.full(1, level), recorded, level, rows, otherwise=drift)
+        reason = f"it drifts, and ends {join.gap:.3g} from where it starts"
+        return Channel(name, np.full(1, level), recorded, level, rows, otherwise=reason)
     # Between its rows, one take is known only as well as each row follows from its neighbours.
     error = unpredictability(*present(phase, closed))
-    hole = widest_hole(counts)
+    drift = abs(join.gap) if abs(join.gap) > np.ptp(samples) else 0.0
     return Channel(
-        name, samples, recorded, level, rows, error, allowed_error=error, gap=join.gap, hole=hole
+        name,
+        samples,
+        recorded,
+        level,
+        rows,
+        standard_error=error,
+        allowed_error=error,
+        gap=join.gap,
+        wander=drift,
+        hole=widest_hole(counts),
     )
 
 

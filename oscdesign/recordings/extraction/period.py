@@ -45,6 +45,9 @@ def find_rhythm(recording: Recording, candidates: list[Repeat]) -> Rhythm | None
         worthy = repeat.merit > _WORTH * candidates[0].merit
         if repeat.likeness.max() < (_UNLIKE if worthy else ALIKE):
             continue
+        faint = np.all(repeat.weights * repeat.swing <= FAINTEST * repeat.size)
+        if faint and repeat is not candidates[0] and candidates[0].likeness.max() > ALIKE:
+            continue  # a ripple on what plainly repeats, though that may not be steady enough
         if best is None:
             best = _confirmed(recording, repeat)
         elif _are_rivals(best, repeat):

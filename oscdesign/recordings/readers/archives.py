@@ -23,6 +23,7 @@ _RATE = re.compile(
     re.IGNORECASE,
 )
 _JOINTS = re.compile(r"(dof|joint)s?_?(pos|angle)|qpos|^dofs?$", re.IGNORECASE)
+_RUN = re.compile(r"(?:t|time)_(\w+)", re.IGNORECASE)
 _BODIES = re.compile(r"body|bodies|link|marker|keypoint", re.IGNORECASE)
 
 
@@ -60,6 +61,12 @@ def archive_table(arrays: dict[str, Array], demo: Demo) -> Table:
     if bodies and moving:
         series = {key: array for key, array in series.items() if key not in bodies}
         table.remarks.append(f"Skipped, as they have an axis of bodies: {', '.join(bodies)}.")
+
+    if len(runs := _runs(series)) > 1:
+        chosen, demo = runs[pick(demo, runs, "demonstration", table.remarks)], None
+        skipped = tuple(f"_{run}" for run in runs if run != chosen)
+        series = {key: array for key, array in series.items() if not key.endswith(skipped)}
+        arrays = {key: array for key, array in arrays.items() if not key.endswith(skipped)}
 
     main = max(series, key=lambda key: (bool(_JOINTS.search(key)), series[key].size))
     stem = re.sub(r"\d+$", "", main)
@@ -114,6 +121,14 @@ def stated_step(facts: Mapping[str, Any]) -> tuple[str, float] | None:
 def _is_series(array: Array) -> bool:
     numeric = array.dtype.kind in "iuf" or array.dtype.names is not None and array.ndim == 1
     return numeric and array.size >= MIN_SAMPLES
+
+
+def _runs(series: dict[str, Array]) -> list[str]:
+    """Names such as `slow` and `fast`, where `time_slow` and `time_fast` are different clocks."""
+    clocks = {named[1]: array for key, array in series.items() if (named := _RUN.fullmatch(key))}
+    runs = [run for run in clocks if sum(key.endswith(f"_{run}") for key in series) > 1]
+    shared = all(np.array_equal(clocks[run], clocks[runs[0]]) for run in runs)
+    return [] if shared else runs
 
 
 def _are_bodies(key: str, series: dict[str, Array]) -> bool:

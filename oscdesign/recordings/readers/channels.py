@@ -80,7 +80,7 @@ def select(
     if timer is not None and dt is not None:
         _check_step(dt, recording.step, clock.unit, "its time column steps by")
     if table.loops:
-        clock = replace(clock, period=float(recording.time[-1] - recording.time[0]))
+        clock = replace(clock, period=float(recording.time[-1] - recording.time[0]), loops=True)
     found.remarks += table.remarks
     units = {name: table.columns[c].unit for name, c in zip(names, chosen, strict=True)}
     return Selection(recording, clock, None if timer is None else labels[timer], units)

@@ -29,6 +29,7 @@ class Clock:
     time: Array
     unit: str = ""
     period: float | None = None
+    loops: bool = False  # the period is declared only for all the rows together
 
 
 def read_clock(table: Table, column: Column, label: str) -> Clock:
