@@ -21,6 +21,7 @@ _REST, _DRAWN_REST = 0.2, 0.75  # of its time, for which it may stand still at i
 _DISTINCT = 0.06  # standard deviations by which laps must differ, for several to be one cycle
 _SEAMLESS = 0.02  # standard deviations; a join this close, or a curve this smooth, was made so
 _TYPED = 24  # rows; fewer are key frames, whose corners say nothing
+_WHOLE = 0.25  # of a lap; this near a whole number of them, they may make one cycle
 _MOST_SWINGS = 7  # of a channel within one cycle
 
 
@@ -57,7 +58,7 @@ def outdoing(recording: Recording, rhythm: Rhythm) -> Loop | None:
     """
     laps = rhythm.laps
     count = recording.span / laps.period
-    if not 1 < round(count) <= _MOST_SWINGS or abs(count - round(count)) > _GAP:
+    if not 1 < round(count) <= _MOST_SWINGS or abs(count - round(count)) > _WHOLE:
         return None
     loop = Loop.whole(recording)
     if _fault(loop):

@@ -24,6 +24,7 @@ WANDER = 3.5  # cycles; a slow repeat with fewer may be only wander
 # What a longer period adds, as an RMS share of the motion: under FAINT it is not worth having,
 # and from CLEAR on it is part of the rhythm.
 _FAINT, _CLEAR = 0.025, 0.06
+_TELLING = 0.025  # of a channel's variance, that it must add to tell the laps apart alone
 _PLAIN, _PROOF = 0.4, 8  # a share that shows through any noise, and the F ratio that it needs
 _OPPOSED, _MANY = 5, 0.15  # a ratio of variances that makes laps opposite, in a share of channels
 _LOCKED = 0.12  # of the short laps' mismatch; wander of about the right length leaves more
@@ -53,12 +54,12 @@ def is_multiple(laps: Laps, times: int, row_step: float) -> Verdict:
 
 def _repeats_exactly(laps: Laps, times: int, row_step: float) -> bool:
     """Whether a few laps that differ plainly are repeated all but perfectly, which is no chance."""
-    y, lap = laps.view.values[laps.weights > 0], laps.period / laps.view.step
+    used = laps.weights > 0
+    y, lap = laps.view.values[used], laps.period / laps.view.step
     if not FEWEST_CYCLES < y.shape[1] / (times * lap) < WANDER:
         return False
-    y = (y[:, 1:-1] - y.mean(axis=1, keepdims=True)) / (
-        y.std(axis=1, keepdims=True) + laps.rounding[laps.weights > 0, None] ** 0.5
-    )
+    deviation = y.std(axis=1) + np.sqrt(laps.rounding[used])
+    y = y[:, 1:-1] / deviation[:, None]
 
     def least(lag: float) -> float:
         lags = range(int(lag * (1 - SAME)), int(lag * (1 + SAME)) + 2)
@@ -70,7 +71,7 @@ def _repeats_exactly(laps: Laps, times: int, row_step: float) -> bool:
     if abs(least(times * lap)) > (_FAINT / 2) ** 2:
         return False
     coarseness = _coarseness(laps.swings(1), laps.lap, row_step / laps.view.step)
-    return bool(least(lap) > (2 * _CLEAR + coarseness[laps.weights > 0].mean()) ** 2)
+    return bool(least(lap) > (2 * _CLEAR + coarseness[used].mean()) ** 2)
 
 
 def _alternates(laps: Laps) -> bool:
@@ -112,7 +113,7 @@ class _Comparison:
         # One channel of many may tell the laps apart. It must then repeat as well as the others
         # do, or else it has a rhythm of its own.
         locked = self.long < (_CLEAR**2 if self.few else 4 * np.clip(long, _CLEAR**2, _CLEAR))
-        for c in np.flatnonzero(added > _FAINT):
+        for c in np.flatnonzero(added > _TELLING):
             one = self._judged(
                 np.sqrt(added[c]) - self.coarseness[c],
                 self.ratio[c],
