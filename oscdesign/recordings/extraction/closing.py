@@ -13,7 +13,7 @@ from oscdesign.recordings.extraction.roughness import (
     unpredictability,
     wiggles,
 )
-from oscdesign.recordings.extraction.series import TINY
+from oscdesign.recordings.extraction.series import TINY, standardised
 from oscdesign.recordings.recording import Boxes, Recording, View, present
 from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
@@ -78,16 +78,18 @@ class Loop:
         gap, noise = self.each("gap"), self.each("noise")
         return (gap != 0) & (np.abs(gap) > _DRIFT * (extent - 4 * noise))
 
+    @property
+    def above_noise(self) -> Array:
+        return self.each("noise") < self.deviation / 2
+
     @cached_property
     def shaped(self) -> Array:
-        """The channels that are more than noise, and do not drift."""
-        return (self.each("noise") < self.deviation / 2) & ~self.drifting
+        return self.above_noise & ~self.drifting
 
     @cached_property
     def standard(self) -> Array:
         """The `shaped` channels on even times, standardised."""
-        y = _fine_view(self.recording.only(self.shaped)).values
-        return (y - y.mean(axis=1, keepdims=True)) / (y.std(axis=1, keepdims=True) + TINY)
+        return standardised(_fine_view(self.recording.only(self.shaped)).values)
 
     def each(self, figure: str) -> Array:
         return np.array([getattr(join, figure) for join in self.joins])
@@ -105,7 +107,7 @@ def overlap(loop: Loop) -> Overlap | None:
     from scipy.interpolate import CubicSpline
     from scipy.optimize import minimize_scalar
 
-    view = _fine_view(loop.recording.only(loop.each("noise") < loop.deviation / 2))
+    view = _fine_view(loop.recording.only(loop.above_noise))
     y = view.values[:, 1:-1]  # the end samples are means over half a step
     y, count = y / (y.std(axis=1, keepdims=True) + TINY), y.shape[1]
     lags = np.arange(int(count / FEWEST_CYCLES), count - 2)

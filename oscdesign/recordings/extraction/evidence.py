@@ -9,6 +9,7 @@ from oscdesign.recordings.extraction.series import (
     known_mean,
     known_variance,
     stacked,
+    standardised,
     unexplained,
     wander,
 )
@@ -24,7 +25,7 @@ RESOLUTION = 16  # phases in a cycle; finer detail is mostly noise
 
 def likeness(laps: Laps) -> Array:
     """The share of each channel's variance that its mean cycle holds, once wander is out."""
-    y = laps.swings(1)
+    y = laps.swings
     variance = known_variance(y)
     return np.maximum(variance - unexplained(y, laps.lap), 0) / (variance + laps.rounding)
 
@@ -58,8 +59,7 @@ def is_rhythm(laps: Laps) -> bool:
 
 def _overlap_moves(laps: Laps) -> bool:
     """Whether the rows themselves repeat. A lone step, less its wander, looks like a sawtooth."""
-    y = laps.view.values[laps.weights > 0]
-    y = (y - y.mean(axis=1, keepdims=True)) / (y.std(axis=1, keepdims=True) + TINY)
+    y = standardised(laps.view.values[laps.weights > 0])
     return _correlation(y, round(laps.period / laps.view.step)) > _NOISE
 
 

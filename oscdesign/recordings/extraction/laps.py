@@ -115,7 +115,15 @@ class Laps:
         """For each channel, a variance so small that it is only the arithmetic's."""
         return np.finfo(float).eps * np.var(self.view.values, axis=1) + TINY
 
-    def swings(self, laps: int) -> Array:
+    @property
+    def matched_count(self) -> float:
+        return np.count_nonzero(self.matched) / self.lap
+
+    @cached_property
+    def swings(self) -> Array:
+        return self.swings_over(1)
+
+    def swings_over(self, laps: int) -> Array:
         """Every channel `by_phase`, less its wander over so many laps, and NaN unless matched."""
         y = self.by_phase(self.view.values)
         y -= wander(y, laps * self.lap, self.by_phase(self.matched))

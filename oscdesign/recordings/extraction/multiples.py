@@ -37,7 +37,7 @@ class Verdict(IntEnum):
 
 def is_multiple(laps: Laps, times: int, row_step: float) -> Verdict:
     """Whether the true period is so many of these laps."""
-    cycles = np.count_nonzero(laps.matched) / laps.lap
+    cycles = laps.matched_count
     if _repeats_exactly(laps, times, row_step):
         return Verdict.YES
     if cycles < FEWEST_CYCLES * times:
@@ -70,8 +70,7 @@ def _repeats_exactly(laps: Laps, times: int, row_step: float) -> bool:
 
     if abs(least(times * lap)) > (_FAINT / 2) ** 2:
         return False
-    coarseness = _coarseness(laps.swings(1), laps.lap, row_step / laps.view.step)
-    return bool(least(lap) > (2 * _CLEAR + coarseness[used].mean()) ** 2)
+    return bool(least(lap) > (2 * _CLEAR + _coarseness(laps, row_step)[used].mean()) ** 2)
 
 
 def _alternates(laps: Laps) -> bool:
@@ -88,15 +87,14 @@ class _Comparison:
 
     def __init__(self, laps: Laps, times: int, row_step: float) -> None:
         self.times, self.weights = times, laps.weights / laps.weights.sum()
-        cycles = np.count_nonzero(laps.matched) / laps.lap
+        cycles = laps.matched_count
         self.overlap, self.few = cycles - times, times > 2 and cycles < WANDER * times
 
         def left(y: Array) -> Array:
             return np.array([unexplained(y, n * laps.lap) + laps.rounding for n in (1, times)])
 
-        swings = laps.swings(1)
-        self.coarseness = _coarseness(swings, laps.lap, row_step / laps.view.step)
-        fine, broad = _smoothed(swings, laps.lap), _smoothed(laps.swings(times), laps.lap)
+        self.coarseness = _coarseness(laps, row_step)
+        fine, broad = _smoothed(laps.swings, laps.lap), _smoothed(laps.swings_over(times), laps.lap)
         self.short, self.long = left(broad) / (known_variance(broad) + laps.rounding)
         # Wander blurs that comparison, and less so once the mean over one lap is taken out.
         short, long = left(fine)
@@ -151,12 +149,13 @@ class _Comparison:
         return Verdict.YES if share > _CLEAR else Verdict.PERHAPS
 
 
-def _coarseness(y: Array, lap: int, row: float) -> Array:
+def _coarseness(laps: Laps, row_step: float) -> Array:
     """How wrong straight lines between rows are, as a share of each channel's swing.
 
-    That error can alternate, as the rows fall on other phases in each lap. A `row` is in samples.
+    That error can alternate, as the rows fall on other phases in each lap.
     """
-    cycle, shift = known_mean(stacked(y, lap), axis=1), max(1, round(row))
+    y, row = laps.swings, row_step / laps.view.step
+    cycle, shift = known_mean(stacked(y, laps.lap), axis=1), max(1, round(row))
     bends = np.roll(cycle, shift, axis=1) - 2 * cycle + np.roll(cycle, -shift, axis=1)
     return min(row, 1) * bends.std(axis=1) / 4 / np.sqrt(known_variance(y) + TINY)
 

@@ -69,6 +69,10 @@ def known_variance(values: Array) -> Array:
     return known_mean((values - known_mean(values)[..., None]) ** 2)
 
 
+def standardised(y: Array) -> Array:
+    return (y - y.mean(axis=-1, keepdims=True)) / (y.std(axis=-1, keepdims=True) + TINY)
+
+
 def stacked(values: Array, lap: int) -> Array:
     """Shaped (channels, cycles, phases). NaN fills the last cycle."""
     filled = np.pad(values, [(0, 0), (0, -values.shape[1] % lap)], constant_values=np.nan)

@@ -12,7 +12,7 @@ import numpy as np
 from oscdesign.disk import NOT_PLAIN
 from oscdesign.errors import InputError
 from oscdesign.recordings.readers.arrays import array_table, holds_bodies, matrix_columns
-from oscdesign.recordings.readers.table import Column, Demo, Table, check_bytes, pick
+from oscdesign.recordings.readers.table import Column, Demo, Table, check_unzipped_bytes, pick
 from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array, positive
 
@@ -30,8 +30,7 @@ _BODIES = re.compile(r"body|bodies|link|marker|keypoint", re.IGNORECASE)
 def read_npz(path: Path, demo: Demo) -> Table:
     arrays, pickled = {}, []
     try:
-        with zipfile.ZipFile(path) as archive:
-            check_bytes(sum(item.file_size for item in archive.infolist()))
+        check_unzipped_bytes(path)
         with np.load(path) as archive:
             for key in archive:
                 try:

@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.recordings.readers.table import MAX_COLUMNS, Column, Demo, Table, check_shape, pick
+from oscdesign.recordings.readers.table import (
+    MAX_COLUMNS,
+    Column,
+    Demo,
+    Table,
+    check_only_demo,
+    check_shape,
+    pick,
+)
 from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
 
@@ -15,7 +23,7 @@ def array_table(source: Any, demo: Demo = None) -> Table:
     if hasattr(source, "iloc"):  # a pandas DataFrame or Series
         from oscdesign.recordings.readers.frames import frame_table
 
-        pick(demo, [""], "demonstration", [])
+        check_only_demo(demo)
         return frame_table(source)
     try:
         array = source if np.ma.isMaskedArray(source) else np.asarray(source)
@@ -23,7 +31,7 @@ def array_table(source: Any, demo: Demo = None) -> Table:
         raise InputError("the array has rows of different lengths") from None
     table = Table([])
     if array.dtype.names and array.ndim == 1:
-        pick(demo, [""], "demonstration", [])
+        check_only_demo(demo)
         table.columns = [typed_column(array[name], name) for name in array.dtype.names]
         return table
     if array.dtype.kind not in "iuf":

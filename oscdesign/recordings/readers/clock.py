@@ -39,7 +39,8 @@ def read_clock(table: Table, column: Column, label: str) -> Clock:
     known = column.values if timed.all() else column.values[timed]
     unit, period = column.unit, None
     if is_percent(column):
-        unit, period = ("cycles", 1.0) if known.max() <= 1.001 else ("% of a cycle", 100.0)
+        period = _whole_cycle(known)
+        unit = "cycles" if period == 1 else "% of a cycle"
         if np.ptp(known) < 0.8 * period:
             period = None
         else:
@@ -92,7 +93,7 @@ def is_percent(column: Column) -> bool:
 
 def unwrapped(percent: Array) -> Array:
     """Percent of a cycle starts again with each cycle."""
-    period = 1.0 if percent.max() <= 1.001 else 100.0
+    period = _whole_cycle(percent)
     return percent + period * np.cumsum(np.diff(percent, prepend=0) < -0.7 * period)
 
 
@@ -104,6 +105,11 @@ def ticks_each_row(steps: Array) -> bool:
 def is_epoch(seconds: float) -> bool:
     """Whether it is a date from 2001 to 2096, counted from 1970."""
     return bool(1e9 < seconds < 4e9)
+
+
+def _whole_cycle(percent: Array) -> float:
+    """A column named as percent may hold fractions."""
+    return 1.0 if percent.max() <= 1.001 else 100.0
 
 
 def _epoch_seconds(time: Array) -> float | None:

@@ -10,7 +10,7 @@ from oscdesign.recordings.readers.c3d import read_c3d
 from oscdesign.recordings.readers.clips import is_clip, read_clip
 from oscdesign.recordings.readers.matlab import read_mat
 from oscdesign.recordings.readers.ros_bag import bag_files, read_bag
-from oscdesign.recordings.readers.table import Demo, Table, check_bytes, pick
+from oscdesign.recordings.readers.table import Demo, Table, check_bytes, check_only_demo
 
 
 def read_table(
@@ -42,14 +42,14 @@ def read_table(
     if suffix in (".parquet", ".pq"):
         from oscdesign.recordings.readers.frames import read_parquet
 
-        pick(demo, [""], "demonstration", [])
+        check_only_demo(demo)
         return read_parquet(path)
     if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
         from oscdesign.recordings.readers.workbook import read_workbook
 
         return read_workbook(path, demo)
     if is_clip(path):
-        pick(demo, [""], "demonstration", [])
+        check_only_demo(demo)
         return read_clip(path)
     from oscdesign.recordings.readers.text_formats import read_text_file
 

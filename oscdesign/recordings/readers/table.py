@@ -1,9 +1,11 @@
 """What every kind of file is read into: columns, before any is known to be time."""
 
+import zipfile
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -59,6 +61,11 @@ def check_bytes(size: int) -> None:
         raise InputError(f"it is over the limit of {MAX_BYTES // 10**9} GB: cut it shorter")
 
 
+def check_unzipped_bytes(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        check_bytes(sum(item.file_size for item in archive.infolist()))
+
+
 def check_shape(rows: float, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(
@@ -88,6 +95,11 @@ def pick(demo: Demo, names: list[str], kind: str, remarks: list[str]) -> int:
         known = f": {', '.join(names)}" if all(names) else ""
         raise InputError(f"--demo asks for {asked}, but it has {len(names)} {kind}(s){known}")
     return demo
+
+
+def check_only_demo(demo: Demo) -> None:
+    """For a source that holds just one demonstration."""
+    pick(demo, [""], "demonstration", [])
 
 
 def declared_time(seconds: Array) -> Column:

@@ -11,7 +11,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from oscdesign.errors import InputError
 from oscdesign.recordings.findings import listed
 from oscdesign.recordings.readers.cells import is_value
-from oscdesign.recordings.readers.table import Demo, Table, check_bytes, check_shape, pick
+from oscdesign.recordings.readers.table import Demo, Table, check_shape, check_unzipped_bytes, pick
 from oscdesign.recordings.readers.text_formats import read_text_file
 from oscdesign.targets.target import MIN_SAMPLES
 
@@ -21,8 +21,7 @@ def read_workbook(path: Path, demo: Demo) -> Table:
     remarks: list[str] = []
     try:
         if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                check_bytes(sum(item.file_size for item in archive.infolist()))
+            check_unzipped_bytes(path)
         with CalamineWorkbook.from_path(str(path)) as book:
             names = [
                 sheet.name
