@@ -90,3 +90,12 @@ def test_a_lone_spike_is_no_wrap():
 def test_an_impact_of_about_a_turn_is_no_wrap():
     ringing = 3.1 * np.exp(-30 * (TIME % 0.83)) * np.cos(TURN * 45 * (TIME % 0.83)) + 0.1 * NOISE
     assert "Unwrapped" not in str(inspect(np.c_[ringing.clip(-3.1, 3.1), OTHER], dt=0.01))
+
+
+@pytest.mark.parametrize("turn", [TURN, 360])
+def test_wrapped_angles_are_unwrapped_and_square_waves_are_not(turn):
+    wave = np.sin(TURN * np.arange(500) / 47.3)
+    angle = (turn * (0.45 + 0.2 * wave) + turn / 2) % turn - turn / 2
+    found = inspect(np.c_[angle, 0.48 * turn * np.sign(wave + 0.01)], dt=1)
+    assert np.ptp(found.target.samples[:, 0]) == pytest.approx(0.4 * turn, rel=0.01)
+    assert found.target.deviation[1] > 0.4 * turn
