@@ -1,25 +1,25 @@
 """Design small recurrent networks whose stable limit cycle is a given rhythm."""
 
 from oscdesign.analysis.analyze import Analysis, analyze
-from oscdesign.analysis.attractor import Attractor
-from oscdesign.analysis.basins import Basins, scan_basins
+from oscdesign.analysis.basins.scan import Basins, scan_basins
 from oscdesign.analysis.performance import Performance, performance
 from oscdesign.analysis.sweeps.sweep import Sweep, sweep
 from oscdesign.analysis.sweeps.tolerance import Tolerance, tolerance
+from oscdesign.design.fit import fit
+from oscdesign.design.result import FitResult, History
 from oscdesign.errors import InputError, SolveError
-from oscdesign.files.c_export import Export, export
-from oscdesign.files.model_file import load
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.discrete import DiscreteNet, Layer
-from oscdesign.models.readout import Readout
-from oscdesign.models.squash import Squash
+from oscdesign.orbits.attractor import Attractor
 from oscdesign.papers.reproduction import reproduce
 from oscdesign.recordings.inspection import Inspection, inspect
+from oscdesign.runtime.c.export import Export, export
 from oscdesign.runtime.simulation import Run, simulate
 from oscdesign.runtime.stepper import Stepper
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet, Layer
+from oscdesign.systems.model_file import load
+from oscdesign.systems.readout import Readout
+from oscdesign.systems.squash import Squash
 from oscdesign.targets.target import Target
-from oscdesign.training.fit import fit
-from oscdesign.training.result import FitResult, History
 from oscdesign.version import VERSION as __version__
 from oscdesign.views.explorer.explore import explore
 from oscdesign.views.report.report import report

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oscdesign.recordings.findings import Findings
+from oscdesign.recordings.diagnostics import Diagnostics
 from oscdesign.recordings.readers.read import read
 
 TIME = 0.02 * np.arange(60)
@@ -30,7 +30,7 @@ class Read:
 
 def selected(source, **options):
     defaults = dict.fromkeys(["dt", "time", "columns", "demo", "topic"])
-    chosen = read(source, found := Findings(), timeless=False, **defaults | options)
+    chosen = read(source, found := Diagnostics(), timeless=False, **defaults | options)
     recording, clock = chosen.recording, chosen.clock
     channels = dict(zip(recording.channels, recording.values, strict=True))
     remarks = " ".join(found.remarks)

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 from oscdesign import ContinuousNet, InputError, Squash, performance
-from oscdesign.analysis.limit_cycle import NoCycle, find_cycle
 from oscdesign.analysis.performance import shape_error
 from oscdesign.analysis.robustness import reach
+from oscdesign.orbits.limit_cycle import NoCycle, find_cycle
 from oscdesign.targets.shapes import SHAPES
 
 CIRCLE = SHAPES["circle"]

@@ -11,8 +11,8 @@ from scipy.optimize import fsolve
 from test_discrete_model import rotation, two_rhythms
 
 from oscdesign import ContinuousNet, DiscreteNet, Layer, SolveError, Squash, analyze, load
-from oscdesign.analysis.limit_cycle import LimitCycle
-from oscdesign.models.interface import run
+from oscdesign.orbits.limit_cycle import LimitCycle
+from oscdesign.systems.system import run
 
 BISTABLE = ContinuousNet([[-1.9, -0.5], [2.1, -1.3]], bias=[0.4, -1.6])
 PUBLISHED = ContinuousNet([[-1.31, -1.27], [1.19, -1.13]])

@@ -11,8 +11,7 @@ from test_attractors import BISTABLE, PUBLISHED
 from typer.testing import CliRunner
 
 from oscdesign import ContinuousNet, DiscreteNet, InputError, Layer, Squash, load, scan_basins
-from oscdesign.analysis import statistics
-from oscdesign.analysis.scan import compiled, scanner
+from oscdesign.analysis.basins import compiled, scanner, statistics
 from oscdesign_cli.main import app
 
 

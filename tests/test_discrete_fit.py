@@ -7,12 +7,12 @@ import pytest
 import reference
 
 from oscdesign import SolveError, Target, fit, simulate
+from oscdesign.design.rtrl import restarts
+from oscdesign.design.rtrl.candidate import Candidate
+from oscdesign.design.rtrl.log import Log
+from oscdesign.design.rtrl.options import TRAINERS, rtrl_options
+from oscdesign.design.rtrl.polish import FreeRuns
 from oscdesign.targets.shapes import SHAPES
-from oscdesign.training.discrete import restarts
-from oscdesign.training.discrete.candidate import Candidate
-from oscdesign.training.discrete.log import Log
-from oscdesign.training.discrete.plan import TRAINERS, plan_training
-from oscdesign.training.discrete.polish import FreeRuns
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_a_real_gait_by_the_referee(shared, referee, tmp_path):
 
 
 def test_the_polish_descends_its_cost():
-    plan = plan_training(SHAPES["circle"], "2R")
+    plan = rtrl_options(SHAPES["circle"], "2R")
     w = 1.02 * np.array([1, -0.066, 0.001, 0.064, 0.998, 0])
     net = Candidate(w, np.array([0.2, 0]), np.array([5.0, 6.0]), np.array([0.1, 0]))
     point = FreeRuns(plan, net, np.array([[0.28, 0], [0, 0.2]]), period_weight=10)

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oscdesign import DiscreteNet, InputError, Layer, SolveError, Target, load, simulate
-from oscdesign.analysis.invariant_curve import find_curve
-from oscdesign.analysis.limit_cycle import NoCycle
-from oscdesign.models.architecture import Architecture
-from oscdesign.models.interface import run
+from oscdesign.orbits.invariant_curve import find_curve
+from oscdesign.orbits.limit_cycle import NoCycle
+from oscdesign.systems.architecture import Architecture
+from oscdesign.systems.system import run
 from oscdesign.targets.shapes import SHAPES
 
 

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import oscdesign
 from oscdesign.analysis.phase_plane import phase_plane
 from oscdesign.analysis.region import Grid
-from oscdesign.views.explorer.knobs import knobs_for
+from oscdesign.views.explorer.sliders import sliders_for
 from oscdesign.views.explorer.window import Explorer
 from oscdesign_cli.main import app
 
@@ -23,7 +23,7 @@ MODEL = Path(__file__).parents[1] / "examples/bistable.json"
 
 def opened(net, output):
     figure = FigureCanvasAgg(Figure((12, 7))).figure
-    return settled(Explorer(figure, net, Grid.of(net, 2), knobs_for(net, (0, 1), None), output))
+    return settled(Explorer(figure, net, Grid.of(net, 2), sliders_for(net, (0, 1), None), output))
 
 
 def settled(explorer):

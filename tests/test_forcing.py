@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from oscdesign import InputError, fit
-from oscdesign.training import ellipse
-from oscdesign.training.lesson import plan_lesson
+from oscdesign.design.forcing import ellipse
+from oscdesign.design.forcing.options import forcing_options
 
 
 def measured(result, period):
@@ -57,7 +57,7 @@ def test_sinusoids_come_out_as_asked(options):
 
 
 def test_the_check_notices_a_wrong_ellipse():
-    lesson = plan_lesson(forced=[1], shape=np.diag([1, 4]))
+    lesson = forcing_options(forced=[1], shape=np.diag([1, 4]))
     angle = 2 * np.pi * np.arange(64) / 64
 
     def misses(size, degrees):

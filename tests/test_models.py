@@ -4,8 +4,9 @@ import reference
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oscdesign import ContinuousNet, InputError, Readout, Squash, Target, fourier
-from oscdesign.models.interface import run
+from oscdesign import ContinuousNet, InputError, Readout, Squash, Target
+from oscdesign.numerics import fourier
+from oscdesign.systems.system import run
 
 SQUASHES = [Squash(), Squash("linear"), Squash("alpha", 3.0)]
 

@@ -5,7 +5,7 @@ from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
 from oscdesign import ContinuousNet, InputError, Readout, SolveError, Squash, simulate
-from oscdesign.runtime.opening import open_run
+from oscdesign.runtime.initial_solve import initial_solve
 
 
 @pytest.mark.parametrize("squash", [Squash(), Squash("alpha", 5.0)], ids=["tanh", "alpha"])
@@ -84,8 +84,8 @@ def test_kicks_land_at_their_times_whatever_the_rows(eights, family):
 def test_a_long_run_is_right_whether_it_repeats_a_lap_or_is_compiled(
     published, monkeypatch, most_steps
 ):
-    monkeypatch.setattr("oscdesign.runtime.opening._MOST_STEPS", most_steps)
-    opening = open_run(published, np.array([2.0, 1]), np.array([0.1, 0]), 1e9)
+    monkeypatch.setattr("oscdesign.runtime.initial_solve._MOST_STEPS", most_steps)
+    opening = initial_solve(published, np.array([2.0, 1]), np.array([0.1, 0]), 1e9)
     assert (opening.end == np.inf) == (most_steps == 4000)
     run = simulate(published, 600, 0.7, start=[2, 1], input=[0.1, 0])
     wanted = solve_ivp(
@@ -102,4 +102,4 @@ def test_a_long_run_is_right_whether_it_repeats_a_lap_or_is_compiled(
 
 def test_a_neutral_cycle_is_not_taken_to_repeat():
     centre = ContinuousNet([[-1, 1], [-1, -1]], squash=Squash("linear"))
-    assert open_run(centre, np.array([1.0, 0]), np.zeros(2), 30).lap is None
+    assert initial_solve(centre, np.array([1.0, 0]), np.zeros(2), 30).lap is None

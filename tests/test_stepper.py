@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 from oscdesign import ContinuousNet, InputError, Squash, Stepper
-from oscdesign.models.interface import run
+from oscdesign.systems.system import run
 
 DT = 0.002
 

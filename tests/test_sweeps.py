@@ -106,9 +106,7 @@ def test_tolerance_matches_the_spread_that_theory_gives(published):
     found = tolerance(published, [0.002, 0.5], [16, 2], nets=30)
     small, large, fine, coarse = found.trials
     changed = [replace(published, W=published.W * (1 + 0.002 * e.reshape(2, 2))) for e in np.eye(4)]
-    slopes = [
-        oscdesign.analysis.limit_cycle.find_cycle(n, 6).period - found.period for n in changed
-    ]
+    slopes = [oscdesign.orbits.limit_cycle.find_cycle(n, 6).period - found.period for n in changed]
     assert small.kept.all() and small.periods.std() == pytest.approx(np.linalg.norm(slopes), 0.35)
     assert large.kept.mean() < 0.3 and np.isnan(large.periods).any()
     assert fine.errors[0] < 1e-3 and not coarse.kept[0]

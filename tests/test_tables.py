@@ -10,7 +10,7 @@ import pytest
 import reference
 
 from oscdesign import InputError, inspect
-from oscdesign.files.matrix import read_matrix
+from oscdesign.recordings.matrix import read_matrix
 
 SAMPLES = reference.gait(0, channels=2, rows=20).round(5)
 TIME = 0.05 * np.arange(20)

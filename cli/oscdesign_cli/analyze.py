@@ -38,7 +38,7 @@ def analyze(
     """Find a model's attractors, and measure their stability, basins and phase response."""
     import oscdesign
     from oscdesign.analysis.region import Grid
-    from oscdesign.files.scan_files import write_phase_response
+    from oscdesign.views.scan_files import write_phase_response
     from oscdesign_cli import console, parsing
 
     with console.exit_on_error():

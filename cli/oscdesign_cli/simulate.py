@@ -47,8 +47,8 @@ def simulate(
 
     import oscdesign
     from oscdesign.disk import replacing, unused
-    from oscdesign.files.run_table import write_run
     from oscdesign.runtime.simulation import Simulation
+    from oscdesign.views.run_table import write_run
     from oscdesign_cli import console, parsing
 
     with console.exit_on_error():

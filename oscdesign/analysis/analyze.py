@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oscdesign.analysis import phase
-from oscdesign.analysis.attractor import CYCLE, STABLE, UNCERTAIN, Attractor, verdict_on
-from oscdesign.analysis.basins import Basins, scan
-from oscdesign.analysis.equilibria import nullclines
+from oscdesign.analysis.basins.scan import Basins, scan
 from oscdesign.analysis.performance import Performance, p_ss_figures, performance
 from oscdesign.analysis.region import Box, Grid, Scatter
 from oscdesign.chunks import Runner
 from oscdesign.errors import InputError, SolveError
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.discrete import DiscreteNet
-from oscdesign.models.interface import Tracer
+from oscdesign.orbits.attractor import CYCLE, STABLE, UNCERTAIN, Attractor, verdict_on
+from oscdesign.orbits.equilibria import nullclines
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.system import Tracer
 from oscdesign.targets.target import Target
 from oscdesign.values import Array, Progress, positive, silent
 
@@ -66,7 +66,7 @@ class Analysis:
     @property
     def unstable_points(self) -> list[Attractor]:
         """With those of uncertain stability. Beyond two states, some may be missing."""
-        points = self.basins.scanner.survey.atlas.equilibria
+        points = self.basins.scanner.finder.regions.equilibria
         return [point for point in points if point.verdict != STABLE]
 
     @cached_property
@@ -74,7 +74,7 @@ class Analysis:
         """The model's own cycle: the one that x0 reaches, or else the one of largest share."""
         scanner, x0 = self.basins.scanner, self.model.x0
         if x0 is not None and (label := scanner.careful.labels(x0[:, None])[0]) >= 0:
-            reached = scanner.survey.atlas.attractors[label]
+            reached = scanner.finder.regions.attractors[label]
             if reached.kind == CYCLE:
                 return reached
         return next((found for found in self.attractors if found.kind == CYCLE), None)
@@ -128,7 +128,7 @@ class Analysis:
         """In a plane through the cycle's phase 0. The phase is NaN outside its basin."""
         cycle = self._with_phase(cycle)
         cells = Grid.of(self.model, grid, bounds, plane, cycle.states[0])
-        starts, dt = cells.all_states(), self.basins.scanner.survey.dt
+        starts, dt = cells.all_states(), self.basins.scanner.finder.dt
         found = phase.asymptotic_phase(self.model, self._tracer, cycle, starts, dt)
         return Isochrons(cells.x, cells.y, found.reshape(grid, grid))
 
@@ -172,7 +172,7 @@ class Analysis:
 
     @property
     def _tracer(self) -> Tracer:
-        return self.basins.scanner.survey.engine.trace
+        return self.basins.scanner.finder.engine.trace
 
     def _with_phase(self, cycle: Attractor | None) -> Attractor:
         cycle = cycle or self.cycle
@@ -201,7 +201,7 @@ def analyze(
         min_basin: Makes it a miss if the model's own cycle has a smaller share.
         max_floquet: Makes it a miss if its multiplier is larger, or may be.
     """
-    from oscdesign.files.target_file import read_target
+    from oscdesign.recordings.target_file import read_target
 
     for name, limit in (("--min-basin", min_basin), ("--max-floquet", max_floquet)):
         if limit is not None and positive(name, limit) > 1:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oscdesign import fourier
 from oscdesign.errors import InputError
-from oscdesign.models.interface import RUNAWAY, Model, run
+from oscdesign.numerics import fourier
+from oscdesign.systems.system import RUNAWAY, Model, run
 from oscdesign.targets.target import Target
 from oscdesign.values import Array
 

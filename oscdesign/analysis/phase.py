@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from oscdesign import fourier
-from oscdesign.analysis.attractor import Attractor
 from oscdesign.analysis.robustness import nearest_on_curve, spread_of
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.discrete import DiscreteNet
-from oscdesign.models.interface import Tracer, jacobians
+from oscdesign.numerics import fourier
+from oscdesign.orbits.attractor import Attractor
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.system import Tracer, jacobians
 from oscdesign.values import Array
 
 PHASES = 256

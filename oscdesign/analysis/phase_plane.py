@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oscdesign.analysis.attractor import CYCLE, STABLE, Attractor
-from oscdesign.analysis.basins import one_blas_thread, scan
-from oscdesign.analysis.equilibria import equilibria, nullclines, seeds
+from oscdesign.analysis.basins.compiled import Compiled
+from oscdesign.analysis.basins.finder import AttractorFinder
+from oscdesign.analysis.basins.scan import one_blas_thread, scan
 from oscdesign.analysis.region import Box, Grid
-from oscdesign.analysis.scan.compiled import Compiled
-from oscdesign.analysis.scan.survey import Survey
 from oscdesign.analysis.sweeps.family import Family
 from oscdesign.analysis.sweeps.quick import QuickSurvey, suits
 from oscdesign.chunks import Runner
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.discrete import DiscreteNet
+from oscdesign.orbits.attractor import CYCLE, STABLE, Attractor
+from oscdesign.orbits.equilibria import equilibria, nullclines, seeds
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.values import Array
 
 _DRAFT_ROUNDS, _MOST_STEPS = 6, 20_000
@@ -73,6 +73,6 @@ def _draft(net: ContinuousNet | DiscreteNet, grid: Grid) -> tuple[Sequence[Attra
                 figures = {k: float(row[k]) for k in ("period", "floquet") if row["kind"] == CYCLE}
                 found.append(Attractor(str(row["kind"]), states, **figures))  # type: ignore[arg-type]
             return found, quick.labels.reshape(shape)
-    survey = Survey(net, starts.T)
-    labels = survey.label(starts.T).labels
-    return survey.atlas.attractors, labels.reshape(shape)
+    finder = AttractorFinder(net, starts.T)
+    labels = finder.label(starts.T).labels
+    return finder.regions.attractors, labels.reshape(shape)

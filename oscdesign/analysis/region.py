@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oscdesign.errors import InputError
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.discrete import DiscreteNet
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.values import Array, numbers, one_or_each, whole
 
 MAX_GRID = 10_000  # its labels take 200 MB, and their repair and times about 1 GB more

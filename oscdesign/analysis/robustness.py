@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from oscdesign import fourier
-from oscdesign.analysis.limit_cycle import LimitCycle
 from oscdesign.analysis.performance import matching_outputs
-from oscdesign.models.interface import Model
+from oscdesign.numerics import fourier
+from oscdesign.orbits.limit_cycle import LimitCycle
+from oscdesign.systems.system import Model
 from oscdesign.targets.target import Target
 from oscdesign.values import Array
 

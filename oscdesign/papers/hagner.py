@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from oscdesign.design.rtrl.options import TRAINERS, rtrl_options
+from oscdesign.design.rtrl.plain import FAIR, default_limit, single_runs
 from oscdesign.targets.shapes import SHAPES
-from oscdesign.training.discrete.plain import FAIR, default_limit, single_runs
-from oscdesign.training.discrete.plan import TRAINERS, plan_training
 from oscdesign.values import Progress, silent
 
 RUNS = 5
@@ -81,7 +81,7 @@ def cells(quick: bool, seed: int, progress: Progress) -> list[Cell]:
 def _cell(table: int, net: str, trainer: str, published: Outcome, seed: int) -> Cell:
     target = "circle" if table == 1 else "eight"
     rate, recurrent_rate = _RATES[table] if trainer == "gd" else (None, None)
-    plan = plan_training(
+    plan = rtrl_options(
         SHAPES[target], net, trainer, plain=True, rate=rate, recurrent_rate=recurrent_rate
     )
     limit = max(default_limit(plan), 2 * int(published.cycles or 0))

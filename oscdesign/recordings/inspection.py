@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from oscdesign.disk import PathLike, blaming
 from oscdesign.errors import InputError
+from oscdesign.recordings.diagnostics import Diagnostics
 from oscdesign.recordings.extraction.cycle import Cycle
 from oscdesign.recordings.extraction.extract import extract
-from oscdesign.recordings.findings import Findings
 from oscdesign.recordings.readers.channels import Columns
 from oscdesign.recordings.readers.read import read
 from oscdesign.recordings.recording import Recording
@@ -134,7 +134,7 @@ def inspect(
     """
     if data_period is not None:
         data_period = positive("--data-period", data_period)
-    found = Findings(named=columns is not None)
+    found = Diagnostics(named=columns is not None)
     with (
         blaming(source) if isinstance(source, str | os.PathLike) else nullcontext(),
         threadpool_limits(1, "blas"),  # threads slow these small products down

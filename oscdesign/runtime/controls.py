@@ -8,7 +8,7 @@ MOST_SPEED, MOST_AMPLITUDE = 10.0, 10.0
 SMOOTHING = 0.08  # periods; the default time constant of speed and amplitude
 AIRBORNE = 0.08  # cycles that a foot must be up for, so that a bounce is no new step
 # The lock's gains per cycle, the most that one reading may teach it, and its limits on the pace.
-PULL, LEARNING, TRUST, SLOWEST, FASTEST = 2.5, 1.6, 0.7, 0.3, 2.5
+KP, KI, TRUST, SLOWEST, FASTEST = 2.5, 1.6, 0.7, 0.3, 2.5
 PATIENCE = 3.0  # cycles without a reading before it lets go
 
 
@@ -62,22 +62,23 @@ class Lock:
 
     def __init__(self) -> None:
         self.engaged = False
-        self._owed = self._trim = self._since = 0.0
+        self._phase_error = self._integral = self._since = 0.0
 
     def read(self, error: float) -> None:
         """`error` is how far the outside rhythm is ahead, in cycles."""
-        self._owed = error - math.floor(error + 0.5)
-        gain = LEARNING * self._since / (1 + LEARNING * self._since / TRUST) / max(1, self._since)
-        self._trim = min(max(self._trim + gain * self._owed, SLOWEST - 1), FASTEST - 1)
+        self._phase_error = error - math.floor(error + 0.5)
+        gain = KI * self._since / (1 + KI * self._since / TRUST) / max(1, self._since)
+        integral = self._integral + gain * self._phase_error
+        self._integral = min(max(integral, SLOWEST - 1), FASTEST - 1)
         self._since, self.engaged = 0.0, True
 
     def pace(self, cycles: float) -> float:
         """What to multiply the speed by, for a tick that would otherwise cover these cycles."""
-        pace = 1 + self._trim + PULL * self._owed
-        self._owed /= 1 + PULL * cycles
+        pace = 1 + self._integral + KP * self._phase_error
+        self._phase_error /= 1 + KP * cycles
         self._since += cycles
         if self._since > PATIENCE:
-            self._trim /= 1 + cycles
-            if abs(self._trim) < 1e-6:
-                self.engaged, self._owed, self._trim, self._since = False, 0.0, 0.0, 0.0
+            self._integral /= 1 + cycles
+            if abs(self._integral) < 1e-6:
+                self.engaged, self._phase_error, self._integral, self._since = False, 0.0, 0.0, 0.0
         return min(max(pace, SLOWEST), FASTEST)

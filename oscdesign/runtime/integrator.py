@@ -8,11 +8,11 @@ import jax
 import numpy as np
 
 from oscdesign.errors import SolveError
-from oscdesign.jax_scope import double_on_cpu
-from oscdesign.models import flow
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.interface import RUNAWAY
-from oscdesign.models.squash import Squash
+from oscdesign.numerics.jax_scope import double_on_cpu
+from oscdesign.systems import flow
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.squash import Squash
+from oscdesign.systems.system import RUNAWAY
 from oscdesign.values import Array
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from oscdesign.errors import SolveError
-from oscdesign.models.discrete import DiscreteNet
-from oscdesign.models.interface import RUNAWAY, run
+from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.system import RUNAWAY, run
 from oscdesign.values import Array
 
 _BLOCK = 2048  # steps taken at once, and the most rows in a piece
@@ -43,7 +43,7 @@ def sampled_steps(
 
 
 def _compiled_block(net: DiscreteNet, x: Array) -> Array:
-    from oscdesign.runtime.compiled_map import free_runs
+    from oscdesign.design.rtrl.free_runs import free_runs
 
     weights = np.concatenate([matrix.ravel() for matrix in net.matrices])
     return free_runs(net.architecture, weights[None], x[None, None], 0, _BLOCK)[0][0, 0]

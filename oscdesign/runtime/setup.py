@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oscdesign.errors import InputError
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.discrete import DiscreteNet
 from oscdesign.runtime.controls import SMOOTHING
-from oscdesign.runtime.program import Program
+from oscdesign.runtime.prepared_gait import PreparedGait
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.values import Array, between, numbered, one_or_each, positive
 
 AnyNet = ContinuousNet | DiscreteNet
@@ -24,7 +24,7 @@ Limits = tuple[ArrayLike, ArrayLike] | Mapping[str, tuple[float, float]]
 @dataclass(frozen=True, eq=False)
 class Setup:
     names: tuple[str, ...]
-    programs: tuple[Program, ...]
+    prepared: tuple[PreparedGait, ...]
     dt: float
     keep: float  # the share of a change in speed or amplitude that each lag has left after a tick
     limits: tuple[Array, Array] | None
@@ -37,32 +37,32 @@ class Setup:
         if not gaits or not all(isinstance(net, AnyNet) for net in gaits.values()):
             raise InputError("give a model, or a list or dictionary of models")
         dt, first = positive("--dt", dt), next(iter(gaits.values()))
-        programs = tuple(Program.of(net) for net in gaits.values())
-        for name, program in zip(gaits, programs, strict=True):
-            if program.net.channels != first.channels:
+        prepared = tuple(PreparedGait.of(net) for net in gaits.values())
+        for name, gait in zip(gaits, prepared, strict=True):
+            if gait.net.channels != first.channels:
                 raise InputError(
                     f"every gait needs the same channels in the same order, but {name!r} has "
-                    f"{program.net.channels} and the first has {first.channels}"
+                    f"{gait.net.channels} and the first has {first.channels}"
                 )
-            if not 1e-6 <= dt / program.period <= 0.5:
+            if not 1e-6 <= dt / gait.period <= 0.5:
                 raise InputError(
                     f"--dt must be from a millionth to a half of the period, which is "
-                    f"{program.period:g}, not {dt:g}: check its unit"
+                    f"{gait.period:g}, not {dt:g}: check its unit"
                 )
-        lag = SMOOTHING * programs[0].period
+        lag = SMOOTHING * prepared[0].period
         lag = lag if smoothing is None else between("--smoothing", smoothing, 0, 1e300)
         keep = math.exp(-dt / lag) if lag else 0.0
         bounds = None if limits is None else _bounds(limits, first.channels)
-        return cls(tuple(gaits), programs, dt, keep, bounds)
+        return cls(tuple(gaits), prepared, dt, keep, bounds)
 
     @property
     def channels(self) -> tuple[str, ...]:
-        return self.programs[0].net.channels
+        return self.prepared[0].net.channels
 
     @property
     def states(self) -> int:
         """Of the largest net. Inputs and kicks are this long, and a smaller net uses the start."""
-        return max(program.net.size for program in self.programs)
+        return max(gait.net.size for gait in self.prepared)
 
 
 def _bounds(limits: Limits, channels: tuple[str, ...]) -> tuple[Array, Array]:

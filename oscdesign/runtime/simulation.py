@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oscdesign.errors import InputError, SolveError
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.discrete import DiscreteNet
 from oscdesign.runtime.iteration import sampled_steps
-from oscdesign.runtime.program import cycle_mean, one_lap
+from oscdesign.runtime.prepared_gait import cycle_mean, one_lap
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.values import Array, Progress, between, numbers, one_or_each, positive, silent
 
 Kicks = Sequence[tuple[float, ArrayLike]]  # each a time, and what to add to the state then
@@ -139,10 +139,10 @@ class Simulation:
             return
         if not rows:
             return
-        from oscdesign.runtime.opening import open_run
+        from oscdesign.runtime.initial_solve import initial_solve
 
         last = first + dt * (rows - 1)
-        opening = open_run(self.model, x, self.input, last + 1e-6 * dt)
+        opening = initial_solve(self.model, x, self.input, last + 1e-6 * dt)
         known = rows if opening.end >= last else max(0, math.floor((opening.end - first) / dt) + 1)
         for done in range(0, known, _OPENING_ROWS):
             yield opening(first + dt * np.arange(done, min(known, done + _OPENING_ROWS)))

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oscdesign.errors import InputError
-from oscdesign.models.continuous import ContinuousNet
 from oscdesign.runtime.controls import AIRBORNE, MOST_AMPLITUDE, MOST_SPEED, Blend, Lock, Smooth
-from oscdesign.runtime.player import player_of
+from oscdesign.runtime.dense_stepper import dense_stepper
 from oscdesign.runtime.setup import Gaits, Limits, Setup
+from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.values import Array, between, one_or_each
 
 
@@ -41,7 +41,7 @@ class Stepper:
     ) -> None:
         self._setup = setup = Setup.of(gaits, dt, limits, smoothing)
         self.dt, self.channels, self.gaits = setup.dt, setup.channels, setup.names
-        self._players = [player_of(program) for program in setup.programs]
+        self._players = [dense_stepper(gait) for gait in setup.prepared]
         self._player = self._players[0]
         self._player.start(0)
         self._playing = [(1.0, self._player)]  # with their weights
@@ -156,7 +156,7 @@ class Stepper:
 
     def stop(self, duration: float | None = None, pose: ArrayLike | None = None) -> None:
         """Fade to a stand, by default in one period, at the last pose given or else the mean."""
-        stand = self._player.program.mean if self._stand is None else self._stand
+        stand = self._player.gait.mean if self._stand is None else self._stand
         if pose is not None:
             stand = self._stand = _sensed("pose", pose, stand)
         self._fade_to(np.r_[0, stand], duration)
@@ -178,7 +178,7 @@ class Stepper:
 
         `touchdowns` are the phases at which they should land. A named gait knows its own.
         """
-        phases = self._player.program.touchdowns if touchdowns is None else np.ravel(touchdowns)
+        phases = self._player.gait.touchdowns if touchdowns is None else np.ravel(touchdowns)
         if len(phases) != len(down):
             raise InputError(
                 f"{len(down)} feet need as many touchdowns, but there are {len(phases)}: give them"
@@ -200,13 +200,13 @@ class Stepper:
             player.kick(change)
 
     def _drive(self, input: ArrayLike | None, alpha: float | None) -> None:
-        programs = self._setup.programs
+        prepared = self._setup.prepared
         if input is not None:
-            if not any(isinstance(program.net, ContinuousNet) for program in programs):
+            if not any(isinstance(gait.net, ContinuousNet) for gait in prepared):
                 raise InputError("a discrete net has no external input: drop input")
             self._input = _sensed("input", input, self._input)
         if alpha is not None and math.isfinite(alpha):
-            if not any(program.most_alpha for program in programs):
+            if not any(gait.most_alpha for gait in prepared):
                 raise InputError("only a net with the alpha squash has an alpha: fit with --alpha")
             self._alpha = alpha
         for player in self._players:
@@ -222,7 +222,7 @@ class Stepper:
         self._frequency = sum(weight * player.frequency for weight, player in self._playing)
 
     def _fade_to(self, goal: Array, duration: float | None) -> None:
-        length = self._player.program.period if duration is None else duration
+        length = self._player.gait.period if duration is None else duration
         self._fade.aim(goal, between("the fade's duration", length, 0, 1e300))
         self._faded = True
 

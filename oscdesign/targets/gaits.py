@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oscdesign import fourier
 from oscdesign.errors import InputError
+from oscdesign.numerics import fourier
 from oscdesign.targets.target import FROM_RECORDING, Target
 from oscdesign.values import Array, between, numbered, numbers, whole
 

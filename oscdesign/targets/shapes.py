@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oscdesign import fourier
+from oscdesign.numerics import fourier
 from oscdesign.targets.target import Target
 from oscdesign.values import Array
 

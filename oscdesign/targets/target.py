@@ -6,8 +6,8 @@ from itertools import compress
 
 import numpy as np
 
-from oscdesign import fourier
 from oscdesign.errors import InputError
+from oscdesign.numerics import fourier
 from oscdesign.values import Array, names, numbers, positive
 
 MIN_SAMPLES = 4

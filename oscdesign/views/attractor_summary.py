@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from oscdesign.analysis.analyze import Analysis
-from oscdesign.analysis.attractor import CYCLE, FIXED_POINT, STABLE, Attractor
-from oscdesign.analysis.basins import Basins
+from oscdesign.analysis.basins.scan import Basins
 from oscdesign.analysis.region import Grid
+from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, STABLE, Attractor
 from oscdesign.views.summary import p_ss_text
 
 _LISTED, _VALUES = 12, 8  # attractors, and numbers in a row

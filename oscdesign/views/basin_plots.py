@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from oscdesign.analysis.attractor import CYCLE, DIVERGED, FIXED_POINT, UNDECIDED, Attractor
-from oscdesign.analysis.basins import Basins
+from oscdesign.analysis.basins.scan import Basins
 from oscdesign.analysis.region import Grid
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.discrete import DiscreteNet
+from oscdesign.orbits.attractor import CYCLE, DIVERGED, FIXED_POINT, UNDECIDED, Attractor
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.values import Array
 from oscdesign.views.attractor_summary import headline, percent
 from oscdesign.views.style import Picture, basin_fills, colour, time_label

@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
 from oscdesign.analysis.performance import LOOPS, matching_outputs
+from oscdesign.design.result import FitResult
 from oscdesign.errors import SolveError
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.discrete import DiscreteNet
-from oscdesign.models.interface import RUNAWAY, run
-from oscdesign.training.result import FitResult
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.system import RUNAWAY, run
 from oscdesign.values import Array
 from oscdesign.views.channel_sheet import ChannelSheet
 from oscdesign.views.style import (

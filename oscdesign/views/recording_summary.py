@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from oscdesign.recordings.findings import listed
+from oscdesign.recordings.diagnostics import listed
 from oscdesign.recordings.inspection import Inspection
 
 

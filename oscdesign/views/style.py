@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from oscdesign.disk import PathLike, replacing
-from oscdesign.models.net import Net
+from oscdesign.systems.net import Net
 from oscdesign.values import Array
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.

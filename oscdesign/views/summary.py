@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from oscdesign import fourier
 from oscdesign.analysis.performance import Performance
 from oscdesign.analysis.robustness import STARTS
-from oscdesign.models.discrete import DiscreteNet
-from oscdesign.training.accuracy import DEFAULT_TOL, allowances, is_noisy
-from oscdesign.training.result import FitResult
+from oscdesign.design.accuracy import DEFAULT_TOL, allowances, is_noisy
+from oscdesign.design.result import FitResult
+from oscdesign.numerics import fourier
+from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.views.recording_summary import data_row
 
 

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from oscdesign.analysis.attractor import CYCLE, FIXED_POINT, OTHER
 from oscdesign.analysis.sweeps.sweep import Sweep
+from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, OTHER
 from oscdesign.values import Array
 from oscdesign.views.style import (
     BLUE,

@@ -4,9 +4,9 @@ from itertools import groupby
 
 import numpy as np
 
-from oscdesign.analysis.attractor import OTHER
 from oscdesign.analysis.sweeps.sweep import Sweep
 from oscdesign.analysis.sweeps.tolerance import PERIOD_SLACK, Tolerance
+from oscdesign.orbits.attractor import OTHER
 from oscdesign.values import Array
 from oscdesign.views.attractor_summary import percent
 

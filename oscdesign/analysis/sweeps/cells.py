@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oscdesign.analysis.basins.finder import AttractorFinder
 from oscdesign.analysis.region import Box
-from oscdesign.analysis.scan.survey import Survey
 from oscdesign.analysis.sweeps.family import Family
 from oscdesign.analysis.sweeps.parameters import AnyNet, Variation
 from oscdesign.analysis.sweeps.quick import QuickSurvey, suits
 from oscdesign.analysis.sweeps.rows import empty_rows, row_of
-from oscdesign.models.continuous import ContinuousNet
+from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.values import Array
 
 
@@ -53,10 +53,10 @@ class Cells:
 
     def _surveyed(self, net: AnyNet, cell: int) -> Array:
         starts = self._starts(Box.of(net)).T
-        survey = Survey(net, starts)
+        survey = AttractorFinder(net, starts)
         labels = survey.label(starts).labels
         rows = np.concatenate(
-            [empty_rows(net, 0), *(row_of(net, found) for found in survey.atlas.attractors)]
+            [empty_rows(net, 0), *(row_of(net, found) for found in survey.regions.attractors)]
         )
         rows["share"] = np.bincount(labels[labels >= 0], minlength=len(rows)) / len(labels)
         rows["cell"] = cell

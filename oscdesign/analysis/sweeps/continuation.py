@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oscdesign.analysis.attractor import CYCLE, FIXED_POINT, OTHER, STABLE, Attractor
-from oscdesign.analysis.equilibria import equilibria
-from oscdesign.analysis.limit_cycle import has_stopped
+from oscdesign.analysis.basins.compiled import Compiled
+from oscdesign.analysis.basins.follow import cycle_of
 from oscdesign.analysis.region import Box
-from oscdesign.analysis.scan.compiled import Compiled
-from oscdesign.analysis.scan.follow import cycle_of
 from oscdesign.analysis.sweeps.parameters import AnyNet, Variation
 from oscdesign.analysis.sweeps.rows import distance, row_of
-from oscdesign.models.continuous import ContinuousNet
+from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, OTHER, STABLE, Attractor
+from oscdesign.orbits.equilibria import equilibria
+from oscdesign.orbits.limit_cycle import has_stopped
+from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.values import Array
 
 CLOSE = 0.1  # in the box's units: how far an attractor may move in one step and stay itself

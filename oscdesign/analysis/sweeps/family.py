@@ -9,10 +9,10 @@ import numpy as np
 from jax import lax
 
 from oscdesign.analysis.region import Box
-from oscdesign.jax_scope import double_on_cpu, jit_on_one_core
-from oscdesign.models import flow
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.squash import squashed
+from oscdesign.numerics.jax_scope import double_on_cpu, jit_on_one_core
+from oscdesign.systems import flow
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.squash import squashed
 from oscdesign.values import Array
 
 _LANES = 2048  # runs in one call, which stay in the cache

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.discrete import DiscreteNet, Layer
-from oscdesign.models.squash import Squash
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet, Layer
+from oscdesign.systems.squash import Squash
 from oscdesign.values import Array
 
 AnyNet = ContinuousNet | DiscreteNet

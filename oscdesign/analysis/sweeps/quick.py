@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oscdesign.analysis.attractor import CYCLE, FIXED_POINT, UNDECIDED
-from oscdesign.analysis.equilibria import SAME, newton_step
+from oscdesign.analysis.basins.capture_regions import NEAR
 from oscdesign.analysis.robustness import nearest_on_curve
-from oscdesign.analysis.scan.atlas import NEAR
 from oscdesign.analysis.sweeps.family import Family
 from oscdesign.analysis.sweeps.rows import empty_rows, rows_of
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.interface import jacobians
+from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, UNDECIDED
+from oscdesign.orbits.equilibria import SAME, newton_step
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.system import jacobians
 from oscdesign.values import Array
 
 _MOST_NEURONS = 4  # beyond this, a survey of each net is faster

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from oscdesign import fourier
-from oscdesign.analysis.attractor import CYCLE, FIXED_POINT, OTHER, Attractor
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.discrete import DiscreteNet
+from oscdesign.numerics import fourier
+from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, OTHER, Attractor
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.values import Array
 
 KINDS = (FIXED_POINT, CYCLE, OTHER)

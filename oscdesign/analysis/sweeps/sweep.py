@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oscdesign.analysis.attractor import CYCLE
-from oscdesign.analysis.basins import one_blas_thread
+from oscdesign.analysis.basins.scan import one_blas_thread
 from oscdesign.analysis.region import Box
 from oscdesign.analysis.sweeps.parameters import AnyNet, Variation
 from oscdesign.analysis.sweeps.rows import KINDS
 from oscdesign.chunks import running
 from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
+from oscdesign.orbits.attractor import CYCLE
 from oscdesign.values import Array, Progress, numbers, silent, whole
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class Sweep:
 
     def save(self, path: PathLike) -> None:
         """Write the rows as CSV, atomically."""
-        from oscdesign.files.sweep_table import write_sweep
+        from oscdesign.views.sweep_table import write_sweep
 
         write_sweep(self, path)
 

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from oscdesign import fourier
-from oscdesign.analysis.basins import one_blas_thread
+from oscdesign.analysis.basins.scan import one_blas_thread
 from oscdesign.analysis.performance import matching_outputs, shape_error
 from oscdesign.analysis.sweeps.parameters import AnyNet
 from oscdesign.chunks import running
 from oscdesign.errors import InputError
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.models.discrete import Layer
-from oscdesign.models.readout import Readout
+from oscdesign.numerics import fourier
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import Layer
+from oscdesign.systems.readout import Readout
 from oscdesign.targets.target import Target
 from oscdesign.values import Array, Progress, between, silent, whole
 
@@ -84,7 +84,7 @@ def tolerance(
         tol: A net keeps the rhythm if its error is within this, and its period within 10%. The
             error is from the model's target, or else from its own cycle.
     """
-    from oscdesign.runtime.program import one_lap
+    from oscdesign.runtime.prepared_gait import one_lap
 
     levels = [between("--noise", level, 0, 1) for level in np.ravel(noise).tolist()]
     widths = [whole("--bits", width, 2, 52) for width in np.ravel(bits).tolist()]

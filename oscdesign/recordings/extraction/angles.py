@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from oscdesign.recordings.diagnostics import Diagnostics, listed
 from oscdesign.recordings.extraction.roughness import is_smooth, largest_step
-from oscdesign.recordings.findings import Findings, listed
 from oscdesign.recordings.recording import SAMPLED, Recording
 from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
@@ -71,7 +71,7 @@ def _counter_turn(y: Array) -> float:
     return turn if both_ways and runs_into_them and not spikes else 0.0
 
 
-def with_steady_signs(recording: Recording, found: Findings) -> tuple[Recording, Quaternions]:
+def with_steady_signs(recording: Recording, found: Diagnostics) -> tuple[Recording, Quaternions]:
     """q and −q are one rotation, and loggers switch between them freely."""
     values, quaternions = list(recording.values), []
     flipped: list[str] = []

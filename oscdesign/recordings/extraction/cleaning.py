@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from oscdesign.recordings.diagnostics import Diagnostics, listed
 from oscdesign.recordings.extraction.angles import Quaternions, unwrapped, with_steady_signs
 from oscdesign.recordings.extraction.lost import JUMP, lost
 from oscdesign.recordings.extraction.roughness import largest_step
-from oscdesign.recordings.findings import Findings, listed
 from oscdesign.recordings.recording import LONG, Recording
 from oscdesign.targets.target import MIN_SAMPLES
 from oscdesign.values import Array
@@ -30,7 +30,7 @@ class _Mended:
     lost: int = 0
 
 
-def clean(recording: Recording, found: Findings) -> Cleaned:
+def clean(recording: Recording, found: Diagnostics) -> Cleaned:
     """Channels with next to nothing in them are dropped, and so are empty rows at either end."""
     recording, quaternions = with_steady_signs(recording, found)
     rows = len(recording.time)

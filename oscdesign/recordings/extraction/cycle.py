@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oscdesign import fourier
+from oscdesign.numerics import fourier
+from oscdesign.recordings.diagnostics import Diagnostics, listed
 from oscdesign.recordings.extraction.angles import LOOSE, Quaternions
-from oscdesign.recordings.findings import Findings, listed
 from oscdesign.values import Array
 
 OVERSHOOT = 0.025  # of a channel's recorded range; a smooth peak may rise so far between two rows
@@ -56,7 +56,7 @@ class Cycle:
         return np.column_stack([_resampled(channel.samples, count) for channel in self.channels])
 
 
-def checked(cycle: Cycle, quaternions: Quaternions, found: Findings) -> Cycle:
+def checked(cycle: Cycle, quaternions: Quaternions, found: Diagnostics) -> Cycle:
     """Each channel left has rows at every phase, explains them, and keeps to their range."""
     kept, held = [], []
     turning = _turning(cycle, quaternions)
@@ -114,7 +114,7 @@ def _turning(cycle: Cycle, quaternions: Quaternions) -> set[str]:
     return turning
 
 
-def _remark_on(moving: list[Channel], held: list[str], found: Findings) -> None:
+def _remark_on(moving: list[Channel], held: list[str], found: Diagnostics) -> None:
     if names := [each.name for each in moving if each.wander > each.samples.std() / 2]:
         found.remarks.append(f"Took out the drift or slow wander of {listed(names)}.")
     if names := [each.name for each in moving if each.frozen]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from oscdesign.errors import InputError
+from oscdesign.recordings.diagnostics import Diagnostics
 from oscdesign.recordings.extraction.cleaning import clean
 from oscdesign.recordings.extraction.closing import TABLE, Loop
 from oscdesign.recordings.extraction.cycle import Cycle, checked
@@ -23,7 +24,6 @@ from oscdesign.recordings.extraction.period import (
 from oscdesign.recordings.extraction.prominence import check_prominence
 from oscdesign.recordings.extraction.repeats import ALIKE, FEWEST_CYCLES, SAME, Repeat, repeats
 from oscdesign.recordings.extraction.series import lengths
-from oscdesign.recordings.findings import Findings
 from oscdesign.recordings.recording import Recording
 from oscdesign.targets.target import MIN_SAMPLES
 
@@ -31,7 +31,7 @@ _SHORTEST = 0.9  # of a period, that still counts as a whole one
 _LISTED = 3  # spans in a remark
 
 
-def extract(recording: Recording, period: float | None, found: Findings) -> Cycle:
+def extract(recording: Recording, period: float | None, found: Diagnostics) -> Cycle:
     """`period` is the recording's own, if it is declared."""
     cleaned = clean(recording, found)
     recording = cleaned.recording
@@ -45,7 +45,7 @@ def extract(recording: Recording, period: float | None, found: Findings) -> Cycl
     return checked(cycle, cleaned.quaternions, found)
 
 
-def _declared(recording: Recording, period: float, found: Findings) -> Cycle:
+def _declared(recording: Recording, period: float, found: Diagnostics) -> Cycle:
     cycles = (recording.span + recording.step) / period
     if cycles < _SHORTEST:
         raise InputError(
@@ -67,7 +67,7 @@ def _declared(recording: Recording, period: float, found: Findings) -> Cycle:
     return _several(recording, given_rhythm(recording, period), repeats(recording), SAME)
 
 
-def _unaided(recording: Recording, found: Findings) -> Cycle:
+def _unaided(recording: Recording, found: Diagnostics) -> Cycle:
     candidates = repeats(recording)
     rhythm = find_rhythm(recording, candidates)
     if rhythm is None:
@@ -86,7 +86,7 @@ def _unaided(recording: Recording, found: Findings) -> Cycle:
     return cycle
 
 
-def _one(recording: Recording, loop: Loop, found: Findings) -> Cycle:
+def _one(recording: Recording, loop: Loop, found: Diagnostics) -> Cycle:
     if extra := len(recording.time) - len(loop.recording.time):
         found.remarks.append(f"Rows past the end of the one cycle were left out: {extra:,}.")
     return one_cycle(loop, found)

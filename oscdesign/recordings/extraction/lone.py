@@ -3,13 +3,13 @@
 import numpy as np
 
 from oscdesign.errors import InputError
+from oscdesign.recordings.diagnostics import Diagnostics
 from oscdesign.recordings.extraction.closing import TABLE, Loop, Overlap, overlap
 from oscdesign.recordings.extraction.evidence import independent_channels
 from oscdesign.recordings.extraction.period import Rhythm, two_readings
 from oscdesign.recordings.extraction.repeats import ALIKE, Repeat
 from oscdesign.recordings.extraction.roughness import SMOOTH, unpredictability
 from oscdesign.recordings.extraction.series import TINY, known_variance, unexplained
-from oscdesign.recordings.findings import Findings
 from oscdesign.recordings.recording import Recording, present
 from oscdesign.values import Array
 
@@ -25,7 +25,7 @@ _WHOLE = 0.25  # of a lap; this near a whole number of them, they may make one c
 _MOST_SWINGS = 7  # of a channel within one cycle
 
 
-def closed_loop(recording: Recording, candidates: list[Repeat], found: Findings) -> Loop:
+def closed_loop(recording: Recording, candidates: list[Repeat], found: Diagnostics) -> Loop:
     """The one cycle in a recording where nothing repeats, or an error that says why it has none."""
     loop = Loop.whole(recording)
     if not loop.shaped.any():

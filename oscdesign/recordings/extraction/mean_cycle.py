@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oscdesign import fourier
+from oscdesign.numerics import fourier
 from oscdesign.recordings.extraction.cycle import Channel, Cycle
 from oscdesign.recordings.extraction.laps import Laps
 from oscdesign.recordings.extraction.lost import short_freezes

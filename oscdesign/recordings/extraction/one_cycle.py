@@ -4,7 +4,8 @@ from itertools import compress
 
 import numpy as np
 
-from oscdesign import fourier
+from oscdesign.numerics import fourier
+from oscdesign.recordings.diagnostics import Diagnostics, listed
 from oscdesign.recordings.extraction.closing import Join, Loop
 from oscdesign.recordings.extraction.cycle import OVERSHOOT, Channel, Cycle
 from oscdesign.recordings.extraction.regression import (
@@ -16,7 +17,6 @@ from oscdesign.recordings.extraction.regression import (
     widest_hole,
 )
 from oscdesign.recordings.extraction.roughness import unpredictability
-from oscdesign.recordings.findings import Findings, listed
 from oscdesign.recordings.recording import LONG, SAMPLED, present
 from oscdesign.values import Array
 
@@ -25,7 +25,7 @@ _FINER = 8  # samples for each row, where a Fourier series would ring
 _EVEN, _ROUNDED = 0.02, 0.25  # rows that even times may be off by: exact ones, and rounded ones
 
 
-def one_cycle(loop: Loop, found: Findings) -> Cycle:
+def one_cycle(loop: Loop, found: Diagnostics) -> Cycle:
     """Clean, even rows that close are kept as they are."""
     recording = loop.recording
     phase = (recording.time - recording.time[0]) / loop.period

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.recordings.findings import Findings, listed
+from oscdesign.recordings.diagnostics import Diagnostics, listed
 from oscdesign.recordings.readers import long_format, time_column
 from oscdesign.recordings.readers.clock import Clock, is_percent, read_clock, words
 from oscdesign.recordings.readers.scores import is_score, without_doubtful_points
@@ -32,7 +32,7 @@ class Selection:
 
 def select(
     table: Table,
-    found: Findings,
+    found: Diagnostics,
     *,
     dt: float | None,
     time: int | str | None,
@@ -160,7 +160,7 @@ def _numbered(name: str, index: int) -> str:
     return f"{name} (column {index + 1})" if name else f"column {index + 1}"
 
 
-def _channels(table: Table, labels: list[str], timer: int | None, found: Findings) -> list[int]:
+def _channels(table: Table, labels: list[str], timer: int | None, found: Diagnostics) -> list[int]:
     reasons = {c: _no_channel(column) for c, column in enumerate(table.columns) if c != timer}
     doubts = {c: _set_aside(table.columns[c]) for c, reason in reasons.items() if not reason}
     if not all(doubts.values()):  # a file with nothing else in it is about them

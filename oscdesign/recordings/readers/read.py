@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
-from oscdesign.recordings.findings import Findings
+from oscdesign.recordings.diagnostics import Diagnostics
 from oscdesign.recordings.readers.arrays import array_table
 from oscdesign.recordings.readers.channels import Columns, Selection, select
 from oscdesign.recordings.readers.formats import read_table
@@ -15,7 +15,7 @@ from oscdesign.recordings.readers.ros_columns import label_ros_columns
 
 def read(
     source: PathLike | ArrayLike,
-    found: Findings,
+    found: Diagnostics,
     *,
     dt: float | None,
     time: int | str | None,

@@ -9,7 +9,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from oscdesign.errors import InputError
-from oscdesign.recordings.findings import listed
+from oscdesign.recordings.diagnostics import listed
 from oscdesign.recordings.readers.cells import is_value
 from oscdesign.recordings.readers.table import Demo, Table, check_shape, check_unzipped_bytes, pick
 from oscdesign.recordings.readers.text_formats import read_text_file

@@ -10,7 +10,7 @@ from oscdesign.analysis.region import Grid
 from oscdesign.analysis.sweeps.parameters import AnyNet
 from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
-from oscdesign.views.explorer.knobs import Vary, knobs_for
+from oscdesign.views.explorer.sliders import Vary, sliders_for
 
 if TYPE_CHECKING:
     from oscdesign.views.explorer.window import Explorer
@@ -39,7 +39,7 @@ def explore(
         block: Wait until the window is closed.
     """
     grid = Grid.of(model, 2, bounds, plane, model.start if at is None else at)
-    knobs = knobs_for(model, grid.plane, vary)
+    sliders = sliders_for(model, grid.plane, vary)
 
     from matplotlib import pyplot
     from matplotlib.backends import BackendFilter, backend_registry  # type: ignore[attr-defined]
@@ -64,6 +64,6 @@ def explore(
 
     if figure.canvas.manager:
         figure.canvas.manager.set_window_title("oscdesign explore")
-    explorer = Explorer(figure, model, grid, knobs, Path(output))
+    explorer = Explorer(figure, model, grid, sliders, Path(output))
     pyplot.show(block=block)
     return explorer

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.image import PcolorImage
 
-from oscdesign.analysis.attractor import CYCLE, Attractor
 from oscdesign.analysis.phase_plane import PhasePlane
 from oscdesign.analysis.region import Grid
-from oscdesign.models.net import Net
+from oscdesign.orbits.attractor import CYCLE, Attractor
+from oscdesign.systems.net import Net
 from oscdesign.values import Array
 from oscdesign.views.attractor_summary import headline, percent
 from oscdesign.views.style import (

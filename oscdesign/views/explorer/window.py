@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib import widgets
 from matplotlib.artist import Artist
 from matplotlib.backend_bases import key_press_handler
 from matplotlib.figure import Figure
-from matplotlib.widgets import Slider
 
-from oscdesign.analysis.attractor import CYCLE
 from oscdesign.analysis.phase_plane import PhasePlane, phase_plane
 from oscdesign.analysis.region import Grid
 from oscdesign.analysis.sweeps.parameters import AnyNet, Variation
 from oscdesign.chunks import digest
 from oscdesign.disk import unused
 from oscdesign.errors import InputError, SolveError
-from oscdesign.views.explorer.knobs import Knob
+from oscdesign.orbits.attractor import CYCLE
 from oscdesign.views.explorer.scene import Scene
+from oscdesign.views.explorer.sliders import Slider
 from oscdesign.views.style import BLUE
 
 _DRAFT, _FINE = 48, 256  # starts along each side
@@ -37,18 +37,18 @@ class Explorer:
     """
 
     def __init__(
-        self, figure: Figure, net: AnyNet, grid: Grid, knobs: list[Knob], output: Path
+        self, figure: Figure, net: AnyNet, grid: Grid, sliders: list[Slider], output: Path
     ) -> None:
         self.figure, self.canvas, self.output, self._grid = figure, figure.canvas, output, grid
-        self._variation = Variation.of(net, [knob.name for knob in knobs])
+        self._variation = Variation.of(net, [slider.name for slider in sliders])
         self._variation.arrays(
-            np.array([[knob.low for knob in knobs], [knob.high for knob in knobs]])
+            np.array([[slider.low for slider in sliders], [slider.high for slider in sliders]])
         )
         self._duration, self.starts = 5 * net.likely_period, [net.start]
         self.shown: PhasePlane | None = None
-        self.drafts, self._held, self._stale, self._drawn_at = 0, knobs[0].name, False, 0.0
+        self.drafts, self._held, self._stale, self._drawn_at = 0, sliders[0].name, False, 0.0
         self._background = self._backdrop = None  # the axes alone, and with the still artists
-        self._lay_out(net, knobs)
+        self._lay_out(net, sliders)
         self._threads = ThreadPoolExecutor(2)
         self._jobs: dict[bool, tuple[int, Future[PhasePlane]]] = {}  # by whether it is a draft
         self._version, self._asked, self._changed_at = 1, {True: 0, False: 0}, time.monotonic()
@@ -110,7 +110,7 @@ class Explorer:
         self._timer.stop()
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def _lay_out(self, net: AnyNet, knobs: list[Knob]) -> None:
+    def _lay_out(self, net: AnyNet, sliders: list[Slider]) -> None:
         figure, grid = self.figure, self._grid
         plane, traces = (
             figure.add_axes((0.06, 0.2, 0.46, 0.74)),
@@ -120,11 +120,11 @@ class Explorer:
         self._home = {"xlim": grid.x[[0, -1]], "ylim": grid.y[[0, -1]]}
         plane.set(**self._home, autoscale_on=False)
         traces.set_xlim(0, self._duration)
-        self.sliders: dict[str, Slider] = {}
-        pitch = min(0.05, 0.44 / len(knobs))
-        for k, (name, low, high, value) in enumerate(knobs):
+        self.sliders: dict[str, widgets.Slider] = {}
+        pitch = min(0.05, 0.44 / len(sliders))
+        for k, (name, low, high, value) in enumerate(sliders):
             axes = figure.add_axes((0.64, 0.48 - pitch * k, 0.27, 0.7 * pitch))
-            slider = Slider(
+            slider = widgets.Slider(
                 axes, name, low, high, valinit=value, valfmt="%.3g", color=BLUE, initcolor="black"
             )
             slider.drawon = False

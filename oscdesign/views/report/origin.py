@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oscdesign.models.net import Net
+from oscdesign.systems.net import Net
 
 _FROM_ONE = ("columns", "forced", "demo", "time")  # the notes count from 0
 

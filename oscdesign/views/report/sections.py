@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from matplotlib.axes import Axes
 
 from oscdesign.analysis.analyze import Analysis
-from oscdesign.analysis.basins import scan_basins
-from oscdesign.models.continuous import ContinuousNet
-from oscdesign.training.result import FitResult
+from oscdesign.analysis.basins.scan import scan_basins
+from oscdesign.design.result import FitResult
+from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.views import analysis_plots, fit_plots, net_plots
 from oscdesign.views.attractor_summary import headline, percent
 from oscdesign.views.basin_plots import plot_basins

@@ -1,9 +1,9 @@
 """What a reader of a report needs first, in plain words."""
 
 from oscdesign.analysis.analyze import Analysis
-from oscdesign.analysis.attractor import FIXED_POINT, STABLE
-from oscdesign.models.discrete import DiscreteNet
-from oscdesign.training.result import FitResult
+from oscdesign.design.result import FitResult
+from oscdesign.orbits.attractor import FIXED_POINT, STABLE
+from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.views.attractor_summary import percent
 from oscdesign.views.recording_summary import dropped_lines
 from oscdesign.views.summary import accuracy_rows, p_ss_text

@@ -1,0 +1,215 @@
+"""Which attractor each start reaches."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
+
+from oscdesign.analysis.basins import statistics
+from oscdesign.analysis.region import Box, Grid, Scatter
+from oscdesign.chunks import Runner, running
+from oscdesign.errors import InputError
+from oscdesign.orbits.attractor import DIVERGED, UNDECIDED, Attractor
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.values import Array, Progress, silent
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from oscdesign.analysis.basins.scanner import Scanner
+
+DEFAULT_GRID = 256
+_TIMED = 4096  # starts behind the times to converge
+# For the entropy of random starts. The width is a share of the range.
+_BOXES, _BOX_WIDTH = 400, 0.02
+_PIECE = 2**18  # labels handled at once, as NumPy widens them to index with them
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Basins:
+    """A label indexes `attractors`, which run from the largest share down.
+
+    The label is −1 for a start that is undecided, and −2 for one that diverged. On a grid,
+    `labels[i, j]` belongs to the start with `starts.x[i]` and `starts.y[j]` in the plane.
+    """
+
+    model: ContinuousNet | DiscreteNet
+    starts: Grid | Scatter
+    labels: Array
+    attractors: tuple[Attractor, ...]
+    counts: Array  # for each attractor, then diverged and undecided, so that a label indexes it
+    scanner: "Scanner"
+
+    @property
+    def shares(self) -> Array:
+        return self.counts[:-2] / self.labels.size
+
+    @property
+    def intervals(self) -> list[tuple[float, float]]:
+        """Each share's 95% confidence interval."""
+        return [statistics.interval(count, self.labels.size) for count in self.counts[:-2].tolist()]
+
+    @property
+    def undecided(self) -> float:
+        return float(self.counts[UNDECIDED] / self.labels.size)
+
+    @property
+    def diverged(self) -> float:
+        return float(self.counts[DIVERGED] / self.labels.size)
+
+    @cached_property
+    def times(self) -> Array:
+        """Every start's time to converge, shaped like `labels`. This is a second, slower scan."""
+        size, chunk = self.labels.size, self.scanner.chunk
+        parts = [range(first, min(first + chunk, size)) for first in range(0, size, chunk)]
+        local = replace(self.scanner.runner, executor=None, folder=None)
+        found = local.joined(lambda part: self._times(np.array(part)), parts, "timing")
+        return found.reshape(self.labels.shape)
+
+    @cached_property
+    def convergence(self) -> Array:
+        """For each attractor, the median time to converge and the time by which 90% have."""
+        flat, rng = self.labels.ravel(), np.random.default_rng(0)
+        sample = rng.choice(flat.size, min(flat.size, _TIMED), replace=False)
+        for label in np.flatnonzero(self.counts[:-2] < 32 * flat.size / len(sample)):
+            own = np.flatnonzero(flat == label)
+            sample = np.union1d(sample, rng.choice(own, min(len(own), 32), replace=False))
+        times, labels = self._times(sample), flat[sample]
+        parts = (times[(labels == k) & ~np.isnan(times)] for k in range(len(self.attractors)))
+        found = [np.quantile(part, [0.5, 0.9]) if len(part) else [np.nan] * 2 for part in parts]
+        return np.array(found).reshape(-1, 2)
+
+    @cached_property
+    def entropy(self) -> tuple[float, float]:
+        """The basin entropy, and the same over the boxes that hold more than one label."""
+        if isinstance(self.starts, Grid):
+            found = statistics.grid_entropies(self.labels)
+        else:
+            box, rng, cells = self.starts.box, np.random.default_rng(0), statistics.BOX**2
+            offsets = _BOX_WIDTH * (box.random(rng, _BOXES * cells) - box.centre)
+            starts = np.repeat(box.random(rng, _BOXES), cells, axis=0) + offsets
+            found = statistics.entropies(self.scanner.careful.labels(starts.T).reshape(-1, cells))
+        return float(found.mean()), float(found[found > 0].mean() if found.any() else 0)
+
+    def figures(self) -> dict[str, Any]:
+        """The measured figures, ready for JSON."""
+        rows = zip(self.attractors, self.shares, self.intervals, self.convergence, strict=True)
+        attractors = [
+            found.figures()
+            | {"share": float(share), "share_interval": list(interval)}
+            | {
+                key: None if np.isnan(time) else float(time)
+                for key, time in zip(
+                    ("time_to_converge", "time_to_converge_90"), times, strict=True
+                )
+            }
+            for found, share, interval, times in rows
+        ]
+        rest = {"starts": self.labels.size, "undecided": self.undecided, "diverged": self.diverged}
+        return {"attractors": attractors} | rest
+
+    def save(self, path: str | PathLike[str], times: bool = False) -> None:
+        """Write the labels and the attractors as .npz, atomically. `times` adds every start's."""
+        from oscdesign.views.scan_files import write_basins
+
+        write_basins(self, path, times)
+
+    def plot(self, path: str | PathLike[str] | None = None, times: bool = False) -> "Figure":
+        """Draw the basins with the attractors, and save the picture. `times` adds a map of them."""
+        from oscdesign.views.basin_plots import basins_figure
+        from oscdesign.views.style import saved
+
+        return saved(basins_figure(self, times), path)
+
+    def __repr__(self) -> str:
+        from oscdesign.views.attractor_summary import basins_summary
+
+        return basins_summary(self)
+
+    def _times(self, cells: Array) -> Array:
+        return self.scanner.times(self.starts.states(cells), self.labels.ravel()[cells])
+
+
+def scan_basins(
+    model: ContinuousNet | DiscreteNet,
+    grid: int | None = None,
+    bounds: ArrayLike | None = None,
+    *,
+    plane: Sequence[int] | None = None,
+    at: ArrayLike | None = None,
+    random: int | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    checkpoint: str | PathLike[str] | None = None,
+    progress: Progress = silent,
+) -> Basins:
+    """Find the attractors that some starts reach, with no hints, and label every start.
+
+    Args:
+        grid: The starts along each side of a square grid. By default 256.
+        bounds: (low, high), or one such pair for each axis. By default the model's own range.
+        plane: The two states that the grid spans, from 0. By default the first two.
+        at: The other states: one value, or one for each state. By default 0.
+        random: So many random starts in the whole space, in place of a grid.
+        seed: Places the random starts.
+        workers: The threads to use. By default one a core. The labels do not depend on it.
+        executor: Runs the chunks instead, as a Dask client's `get_executor()` does.
+        checkpoint: A folder that keeps finished chunks until the end, so that a job can resume.
+    """
+    starts: Grid | Scatter
+    if random is None:
+        starts = Grid.of(model, DEFAULT_GRID if grid is None else grid, bounds, plane, at)
+    elif grid is None and plane is None and at is None:
+        starts = Scatter.of(Box.of(model).part(range(model.size), bounds), random, seed)
+    else:
+        raise InputError("--random fills the whole space: drop it, or --grid, --plane and --at")
+    with running((model, starts), workers, executor, checkpoint, progress) as runner:
+        return scan(model, starts, runner)
+
+
+def scan(
+    model: ContinuousNet | DiscreteNet,
+    starts: Grid | Scatter,
+    runner: Runner,
+    unreached: bool = False,
+) -> Basins:
+    """`unreached` also lists the attractors that were found but that no start reached."""
+    from oscdesign.analysis.basins.labelling import label_all
+
+    with one_blas_thread():
+        scanner, labels = label_all(model, starts, runner)
+    found = scanner.finder.regions.attractors
+    pieces = np.array_split(labels.ravel(), -(-labels.size // _PIECE))
+    # Labels come in long runs, and counting the runs is several times as quick.
+    counts = np.zeros(len(found) + 2, int)
+    for piece in pieces:
+        ends = np.r_[np.flatnonzero(piece[1:] != piece[:-1]), len(piece) - 1]
+        np.add.at(counts, piece[ends], np.diff(ends, prepend=-1))
+    order = [k for k in np.argsort(-counts[:-2], kind="stable") if counts[k] or unreached]
+    if order != list(range(len(order))):
+        renamed = np.r_[np.zeros(len(found)), DIVERGED, UNDECIDED].astype(np.int16)
+        renamed[order] = range(len(order))
+        for piece in pieces:
+            piece[:] = renamed.take(piece)
+    attractors = tuple(found[k] for k in order)
+    return Basins(model, starts, labels, attractors, counts[[*order, DIVERGED, UNDECIDED]], scanner)
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Threads slow small matrices down."""
+    return _blas().limit(limits=1, user_api="blas")
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """Finding the libraries takes a tenth of a quick scan."""
+    return ThreadpoolController()

@@ -1,0 +1,1 @@
+"""Direct design: a pacemaker, a cascade of followers and a linear readout."""

@@ -1,0 +1,1 @@
+"""Teacher forcing of continuous-time nets."""

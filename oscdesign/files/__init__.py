@@ -1,1 +1,0 @@
-"""Tables and matrices in, runs out, and model files both ways."""

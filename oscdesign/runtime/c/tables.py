@@ -1,0 +1,84 @@
+"""The nets' numbers, laid out as the tables that cpg.c reads."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from oscdesign.runtime.dense_stepper import MOST_STATE
+from oscdesign.runtime.prepared_gait import PreparedGait
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.values import Array
+
+_KINDS = {"tanh": 0, "linear": 1, "alpha": 2, "map": 3}  # as the enum in cpg.c
+_SQUASH_OPERATIONS = 21
+
+
+@dataclass
+class Tables:
+    """Rows are sparse: zero weights take no room and no time."""
+
+    weight: list[float] = field(default_factory=list)
+    column: list[int] = field(default_factory=list)
+    row_start: list[int] = field(default_factory=lambda: [0])
+    bias: list[float] = field(default_factory=list)
+    values: list[float] = field(default_factory=list)
+    sources: list[int] = field(default_factory=list)
+    gaits: list[list[float | int]] = field(default_factory=list)  # the fields of `gait` in cpg.c
+    operations: list[int] = field(default_factory=list)  # in a step of each net
+
+    def add(self, gait: PreparedGait) -> None:
+        net, unit_rows, sources = gait.net, len(self.bias), len(self.sources)
+        weights_before, rates = len(self.weight), len(self.values)
+        if isinstance(net, ContinuousNet):
+            self._rows(net.W, net.bias)
+            self._values(gait.step / net.tau)
+            kind, alpha, most_input = net.squash.name, net.squash.alpha, MOST_STATE / net.tau.max()
+            # Four stages and the slope each squash every neuron, and do six more things to it.
+            squashes = {"tanh": 1, "linear": 0, "alpha": 2}[kind]
+            passes, each = 5, squashes * _SQUASH_OPERATIONS + 9
+        else:
+            self._map(net)
+            kind, alpha, most_input, passes, each = "map", None, 0, 1, _SQUASH_OPERATIONS + 1
+        inner = passes * (2 * (len(self.weight) - weights_before) + each * net.neurons)
+        signal_rows, weights_before = len(self.bias), len(self.weight)
+        self._rows(gait.matrix, gait.offset)
+        self.operations.append(inner + 4 * (len(self.weight) - weights_before))
+        parts = (gait.checkpoints, gait.mean, gait.dial, gait.touchdowns)
+        sizes = (net.size, gait.checkpoints.shape[1], net.neurons, gait.stride)
+        self.gaits.append(
+            [
+                *map(float, (1 / gait.period, gait.lap, gait.step, alpha or 0)),
+                *map(float, (gait.most_alpha, most_input)),
+                *(_KINDS[kind], *sizes, len(gait.checkpoints), unit_rows, signal_rows),
+                *(rates, *map(self._values, parts), sources),
+            ]
+        )
+
+    def _rows(self, matrix: Array, bias: Array, columns: Array | None = None) -> None:
+        columns = np.arange(matrix.shape[1]) if columns is None else columns
+        for row in matrix:
+            self.weight += row[row != 0].tolist()
+            self.column += columns[row != 0].tolist()
+            self.row_start.append(len(self.weight))
+        self.bias += bias.tolist()
+
+    def _values(self, values: Array) -> int:
+        self.values += values.ravel().tolist()
+        return len(self.values) - values.size
+
+    def _map(self, net: DiscreteNet) -> None:
+        """Send indices along the net's own routes, to learn what each unit listens to."""
+        kinds: list[int] = []
+
+        def respond(k: int, inputs: Any) -> Array:
+            matrix = net.matrices[k]
+            self._rows(matrix[:, :-1], matrix[:, -1], inputs)
+            kinds.extend([_KINDS[net.layers[k].activation]] * len(matrix))
+            return net.size + np.arange(len(kinds) - len(matrix), len(kinds))
+
+        self.sources += np.concatenate(
+            net.architecture.route(np.arange(net.size), respond)
+        ).tolist()
+        self.sources += kinds
