@@ -14,8 +14,8 @@ import numpy as np
 from common import CYCLES, PROGRAM, ROOT, heading, process, referee, require_cycles, row
 
 from oscdesign import FitResult, fit
-from oscdesign.design.rtrl.options import TRAINERS, rtrl_options
 from oscdesign.targets.shapes import SHAPES
+from oscdesign.training.rtrl.options import TRAINERS, rtrl_options
 
 sys.path.append(str(ROOT / "tests"))
 import discrete_reference  # noqa: E402
@@ -36,7 +36,7 @@ def speed() -> None:
     """GEKF's time for one cycle of one run. The restarts' times include their checkpoints."""
     from threadpoolctl import threadpool_limits
 
-    from oscdesign.design.rtrl.restarts import Group, checkpoints
+    from oscdesign.training.rtrl.restarts import Group, checkpoints
 
     def least(work: partial[object], count: int) -> float:
         seconds = []
@@ -48,7 +48,7 @@ def speed() -> None:
 
     heading("Net", "Weights", "NumPy loop", "16 restarts, two cores", "8, one core", "A lone run")
     for net in NETS:
-        plan = rtrl_options(SHAPES["eight"], net)
+        plan = rtrl_options(SHAPES["eight"], net=net)
         wiring, wanted = plan.architecture, 0.2 * np.tile(plan.target.at(plan.phase), (10, 1))
         w = np.random.default_rng(0).uniform(-0.1, 0.1, wiring.weights)
         run = discrete_reference.Run(wiring.layers, wiring.delays, 2, 1, w, np.zeros(wiring.size))

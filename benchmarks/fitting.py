@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 
 import oscdesign
 from oscdesign.analysis.performance import shape_error
-from oscdesign.design.judge import judge
 from oscdesign.numerics import fourier
 from oscdesign.systems.flow import rk4_step
+from oscdesign.training.judge import judge
 
 NAMES = ("winter_normal", "laikago_trot", "opensim_run")
 STARTS, HARMONICS, BASES, ADAM_STEPS = 32, 8, 200, 2000

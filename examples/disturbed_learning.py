@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from oscdesign.design.forcing.online import first_state, rule_for
-from oscdesign.design.forcing.options import forcing_options
-from oscdesign.design.forcing.rule import SAVES_PER_CYCLE, last, learn
+from oscdesign.training.forcing_rule import SAVES_PER_CYCLE, last, learn
+from oscdesign.training.lesson import plan_lesson
+from oscdesign.training.online import first_state, rule_for
 
-lesson = forcing_options(forced=[1], shape=np.eye(2))
+lesson = plan_lesson(forced=[1], shape=np.eye(2))
 rule = rule_for(lesson)
 settled = last(learn(rule, first_state(lesson, np.random.default_rng(0)), cycles=60))
 after = learn(rule, settled._replace(W=settled.W + [[0, 0.8], [0, 0]]), cycles=60)

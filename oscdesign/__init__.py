@@ -5,8 +5,6 @@ from oscdesign.analysis.basins.scan import Basins, scan_basins
 from oscdesign.analysis.performance import Performance, performance
 from oscdesign.analysis.sweeps.sweep import Sweep, sweep
 from oscdesign.analysis.sweeps.tolerance import Tolerance, tolerance
-from oscdesign.design.fit import fit
-from oscdesign.design.result import FitResult, History
 from oscdesign.errors import InputError, SolveError
 from oscdesign.orbits.attractor import Attractor
 from oscdesign.papers.reproduction import reproduce
@@ -20,6 +18,8 @@ from oscdesign.systems.model_file import load
 from oscdesign.systems.readout import Readout
 from oscdesign.systems.squash import Squash
 from oscdesign.targets.target import Target
+from oscdesign.training.fit import fit
+from oscdesign.training.result import FitResult, History
 from oscdesign.version import VERSION as __version__
 from oscdesign.views.explorer.explore import explore
 from oscdesign.views.report.report import report

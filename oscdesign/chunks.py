@@ -107,7 +107,7 @@ def running(
 ) -> Iterator[Runner]:
     """`checkpoint` is a folder for finished chunks. It is removed when the job is done."""
     if workers is not None:
-        whole("--workers", workers, 1, 4096)
+        whole("`workers`", workers, 1, 4096)
     if checkpoint is None:
         yield Runner(workers, executor, progress=progress)
         return

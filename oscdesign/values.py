@@ -74,6 +74,10 @@ def names(name: str, value: object, count: int) -> tuple[str, ...]:
     return tuple(value)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def numbered(letter: str, count: int) -> tuple[str, ...]:
     """Default names, from 1: x1, x2, … for neurons and y1, y2, … for other channels."""
     return tuple(f"{letter}{i + 1}" for i in range(count))

@@ -9,7 +9,7 @@ from signals import signal
 from typer.testing import CliRunner
 
 import oscdesign
-from oscdesign.design.judge import require_accuracy
+from oscdesign.training.judge import require_accuracy
 from oscdesign_cli.main import app
 
 TURN = 2 * np.pi

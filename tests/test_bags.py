@@ -92,7 +92,7 @@ def test_stamps_left_at_zero_give_way_to_the_time_of_recording(tmp_path):
 
 def test_several_topics(tmp_path):
     path = Bag(tmp_path).add_joints().add_imu(EPOCH + STAMPS // 2 + 3_000_000).write()
-    with pytest.raises(InputError, match=r"--topic: /imu \(Imu, 60 messages\), /joint_states"):
+    with pytest.raises(InputError, match=r"`topic`: /imu \(Imu, 60 messages\), /joint_states"):
         selected(path)
     with pytest.raises(InputError, match="its topics are: /imu"):
         selected(path, topic="/odom")

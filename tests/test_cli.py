@@ -133,7 +133,7 @@ def test_a_failed_simulation_writes_nothing():
         ("fit --forced 2 --shape 1,0.5;0,1", "not symmetric"),
         ("fit --forced 2 --shape 1,2;2,1", "not positive-definite"),
         ("fit --forced 2 --shape 0,0;0,0", "not positive-definite"),
-        ("fit --forced 3 --shape A.npy", "x3 is out of range"),
+        ("fit --forced 3 --shape A.npy", "--forced 3 is out of range"),
         ("fit --forced 0", "out of range"),
         ("fit --forced two", "neuron numbers"),
         ("fit --forced 1,1", "twice"),

@@ -7,12 +7,12 @@ import pytest
 import reference
 
 from oscdesign import SolveError, Target, fit, simulate
-from oscdesign.design.rtrl import restarts
-from oscdesign.design.rtrl.candidate import Candidate
-from oscdesign.design.rtrl.log import Log
-from oscdesign.design.rtrl.options import TRAINERS, rtrl_options
-from oscdesign.design.rtrl.polish import FreeRuns
 from oscdesign.targets.shapes import SHAPES
+from oscdesign.training.rtrl import restarts
+from oscdesign.training.rtrl.candidate import Candidate
+from oscdesign.training.rtrl.log import Log
+from oscdesign.training.rtrl.options import TRAINERS, rtrl_options
+from oscdesign.training.rtrl.polish import FreeRuns
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,7 @@ def test_a_real_gait_by_the_referee(shared, referee, tmp_path):
 
 
 def test_the_polish_descends_its_cost():
-    plan = rtrl_options(SHAPES["circle"], "2R")
+    plan = rtrl_options(SHAPES["circle"], net="2R")
     w = 1.02 * np.array([1, -0.066, 0.001, 0.064, 0.998, 0])
     net = Candidate(w, np.array([0.2, 0]), np.array([5.0, 6.0]), np.array([0.1, 0]))
     point = FreeRuns(plan, net, np.array([[0.28, 0], [0, 0.2]]), period_weight=10)
@@ -103,7 +103,7 @@ def test_a_net_too_small_is_a_miss():
 
 @pytest.mark.parametrize("plain", [True, False])
 def test_training_that_diverges_is_an_error(plain):
-    with pytest.raises(SolveError, match="diverged.*lower --rate"):
+    with pytest.raises(SolveError, match="diverged.*lower `rate`"):
         fit("circle", net="2RL", trainer="gd", rate=50, plain=plain)
 
 

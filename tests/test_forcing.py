@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from oscdesign import InputError, fit
-from oscdesign.design.forcing import ellipse
-from oscdesign.design.forcing.options import forcing_options
+from oscdesign.training import ellipse
+from oscdesign.training.lesson import plan_lesson
 
 
 def measured(result, period):
@@ -57,7 +57,7 @@ def test_sinusoids_come_out_as_asked(options):
 
 
 def test_the_check_notices_a_wrong_ellipse():
-    lesson = forcing_options(forced=[1], shape=np.diag([1, 4]))
+    lesson = plan_lesson(forced=[1], shape=np.diag([1, 4]))
     angle = 2 * np.pi * np.arange(64) / 64
 
     def misses(size, degrees):
@@ -90,7 +90,7 @@ def test_a_figure_eight_needs_free_neurons():
     assert fit("eight", forced=[0, 1], neurons=4).passed
     cramped = fit("eight", forced=[0, 1])
     assert not cramped.passed
-    assert "--neurons" in cramped.advice
+    assert "`neurons`" in cramped.advice
 
 
 def test_idle_neurons_are_reported():

@@ -9,9 +9,9 @@ import reference
 from scipy.integrate import solve_ivp
 
 from oscdesign import ContinuousNet, fit
-from oscdesign.design.forcing.online import first_state, rule_for
-from oscdesign.design.forcing.options import forcing_options
-from oscdesign.design.forcing.rule import SAVES_PER_CYCLE, begin, last, learn, rates
+from oscdesign.training.forcing_rule import SAVES_PER_CYCLE, begin, last, learn, rates
+from oscdesign.training.lesson import plan_lesson
+from oscdesign.training.online import first_state, rule_for
 
 A = np.array([[1, 0.2, 0], [0.2, 2, -0.3], [0, -0.3, 1.5]])
 MODES = {
@@ -47,7 +47,7 @@ def plain_forced_run(options, W, x, tau, end):
 def test_sensitivities_and_the_update_agree_with_finite_differences(mode):
     rng = np.random.default_rng(3)
     W, x, tau = rng.normal(size=(3, 3)), rng.normal(size=3), np.array([0.7, 1.0, 1.6])
-    rule = rule_for(forcing_options(neurons=3, tau=tau, **MODES[mode]))
+    rule = rule_for(plan_lesson(neurons=3, tau=tau, **MODES[mode]))
     end = last(learn(replace(rule, rate=0.0), begin(x, W), 1))
     numeric = reference.numeric_jacobian(
         lambda w: plain_forced_run(MODES[mode], w.reshape(3, 3), x, tau, 2 * np.pi), W.ravel(), 1e-5
@@ -103,7 +103,7 @@ def test_the_rule_alone_falls_short_of_the_asked_ratio():
 
 @pytest.mark.parametrize("weight", [(0, 0), (0, 1), (1, 0), (1, 1)])
 def test_learning_recovers_from_a_disturbed_weight(weight):
-    lesson = forcing_options(forced=[1], shape=np.eye(2))
+    lesson = plan_lesson(forced=[1], shape=np.eye(2))
     rule = rule_for(lesson)
     settled = last(learn(rule, first_state(lesson, np.random.default_rng(0)), 100))
     W = settled.W.copy()

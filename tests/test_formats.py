@@ -62,7 +62,7 @@ def test_whole_readings_are_not_taken_for_joints(read):
 def test_one_number_or_two(read):
     left, right = (500 + 100 * HIP).astype(int), (400 * KNEE).astype(int)
     text = "Ready\n" + lines(left, right)
-    with pytest.raises(InputError, match="--columns 1,2 for two, or --columns 1 for one"):
+    with pytest.raises(InputError, match=r"=\[0, 1\]` for two, or `columns=\[0\]` for one"):
         read(text, dt=0.02)
     read(text, dt=0.02, columns=[0, 1]).check(NUMBERED, unit="", values=(left, right))
     read(text, dt=0.02, columns=[0]).check(["Ready"], unit="", values=[left + right / 1000])
@@ -149,7 +149,7 @@ VICON = (
 
 
 def test_vicon_sections(read):
-    with pytest.raises(InputError, match="--demo.*: 1 'Devices', 3 'Model Outputs'"):
+    with pytest.raises(InputError, match="`demo=0` for 'Devices', `demo=2` for 'Model"):
         read(VICON)
     read(VICON, demo=0).check(("Plate - Force Fx", "Plate - Force Fz"), 0.2 + ROWS / 200)
     (found := read(VICON, demo="model outputs")).check(("S:Hip X", "S:Knee X"))
@@ -171,7 +171,7 @@ def test_c3d(tmp_path):
     c3d["data"]["analogs"] = BOTH.reshape(1, 1, -1)
     c3d.write(str(path := tmp_path / "walk.c3d"))
     (found := selected(path)).check(("Heel X", "Heel Y", "Heel Z"), values=heel)
-    assert found.units["Heel X"] == "mm" and "--demo analog" in found.remarks
+    assert found.units["Heel X"] == "mm" and "`demo='analog'`" in found.remarks
     (found := selected(path, demo="analog")).check(
         ["Fz"], np.arange(120) / 100, "s", [BOTH.ravel()]
     )

@@ -68,10 +68,10 @@ def test_one_leg_is_spread_over_the_legs():
 @pytest.mark.parametrize(
     ("target", "options", "message"),
     [
-        ("trot", {"duty": 1}, "--duty must be from"),
+        ("trot", {"duty": 1}, "`duty` must be from"),
         ("trot", {"gait": "pace"}, "already a gait"),
         ("trot", {"segments": 3}, "for the gait swim"),
-        ("eight", {"duty": 0.5}, "--duty is for a gait"),
+        ("eight", {"duty": 0.5}, "`duty` is for a gait"),
         ("eight", {"gait": "trot", "duty": 0.5}, "built-in leg"),
         (None, {"gait": [0, 180]}, "write 180° as 0.5"),
         (None, {"gait": "amble"}, "takes walk, trot"),

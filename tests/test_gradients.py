@@ -7,11 +7,11 @@ import pytest
 import reference
 
 from oscdesign import Squash
-from oscdesign.design import free_fit
-from oscdesign.design.collocation import Collocation
-from oscdesign.design.direct import cascade
-from oscdesign.design.forcing.ellipse import _Polish
-from oscdesign.design.instability import Instability
+from oscdesign.training import free_fit
+from oscdesign.training.collocation import Collocation
+from oscdesign.training.direct import cascade
+from oscdesign.training.ellipse import _Polish
+from oscdesign.training.instability import Instability
 
 
 def check_gradient(point, atol):

@@ -5,7 +5,7 @@ import numpy as np
 import reference
 
 from oscdesign import ContinuousNet, Squash, Target, fit
-from oscdesign.design.judge import judge
+from oscdesign.training.judge import judge
 
 
 def test_the_picture_shows_the_free_run_on_the_target(eight):

@@ -85,10 +85,10 @@ def test_a_channel_keeps_to_its_range(shared, name, channel, low, high):
 @pytest.mark.parametrize(
     ("name", "option"),
     [
-        ("cut90.csv", "--data-period"),
-        ("smooth_noise.csv", "--data-period"),
-        ("root_x_as_time.csv", "--dt"),
-        ("vicon_sections.csv", "--demo"),
+        ("cut90.csv", "`data_period`"),
+        ("smooth_noise.csv", "`data_period`"),
+        ("root_x_as_time.csv", "`dt`"),
+        ("vicon_sections.csv", "`demo=0`"),
     ],
 )
 def test_an_unclear_case(shared, name, option):

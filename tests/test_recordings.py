@@ -69,7 +69,7 @@ def test_varying_lengths_do_not_blur_a_sharp_shape():
 def test_close_readings_are_both_named_and_can_be_chosen():
     time = np.arange(0, 12, 0.01)
     wave = np.sin(2 * TURN * time) + 0.045 * np.sin(TURN * time)
-    with pytest.raises(InputError, match=r"could be 0\.(5|499\d) or (1|0\.999\d), .*--data-period"):
+    with pytest.raises(InputError, match=r"could be 0\.(5|499\d) or (1|0\.999\d), .*`data_period`"):
         inspect(wave, dt=0.01)
     for period in (0.5, 1):
         assert inspect(wave, dt=0.01, data_period=period).period == pytest.approx(period, 1e-3)

@@ -63,7 +63,7 @@ def test_smooth_noise_hardly_ever_passes():
             inspect(smooth_noise(seed), dt=0.01)
             passed += 1
         except InputError as error:
-            assert "--data-period" in str(error) or "no rhythm" in str(error)
+            assert "`data_period`" in str(error) or "no rhythm" in str(error)
     assert passed <= 2
 
 
@@ -121,7 +121,7 @@ def test_a_fast_rhythm_on_a_slow_one(size, period):
     time = np.arange(0, 8, 0.002)
     rows = np.sin(TURN * time) + size * np.sin(13.4 * TURN * time)
     if period is None:
-        with pytest.raises(InputError, match="could be 0.07.* or 1.*--data-period"):
+        with pytest.raises(InputError, match="could be 0.07.* or 1.*`data_period`"):
             inspect(rows, dt=0.002)
     else:
         assert inspect(rows, dt=0.002).period == pytest.approx(period, rel=0.003)
@@ -134,7 +134,7 @@ def test_a_little_over_one_cycle(rows):
 
 @pytest.mark.parametrize("rows", [60, 80, 90, 96])
 def test_a_cycle_cut_short_is_refused_unless_declared(rows):
-    with pytest.raises(InputError, match="not one cycle.*--data-period"):
+    with pytest.raises(InputError, match="not one cycle.*`data_period`"):
         inspect(leg(np.arange(rows) / 100), dt=0.01)
     assert inspect(leg(np.arange(rows) / 100), dt=0.01, data_period=rows / 100).closing_gap > 0.1
 
@@ -161,7 +161,7 @@ def test_a_hole_is_bridged_up_to_a_limit():
     found = inspect(rows, dt=0.01)
     assert np.abs(found.target.at(time)[:, 0] - leg(time)[:, 0]).max() < 0.1
     assert "no values in 51%" in found.dropped["y2"] and "Bridged" in str(found)
-    with pytest.raises(InputError, match="--columns includes 'y2'.*no values"):
+    with pytest.raises(InputError, match="`columns` includes 'y2'.*no values"):
         inspect(rows, dt=0.01, columns=[0, 1])
 
 
@@ -179,7 +179,7 @@ def test_between_names_the_times_that_there_are():
 def test_hum_on_a_slow_signal_is_no_rhythm_unless_declared():
     time = np.arange(0, 20, 0.001)
     rows = np.abs(time - 7) ** 0.5 + 0.01 * np.sin(50 * TURN * time)
-    with pytest.raises(InputError, match="only a ripple.*--data-period 0.02"):
+    with pytest.raises(InputError, match="only a ripple.*`data_period=0.02"):
         inspect(rows, dt=0.001)
     assert inspect(rows, dt=0.001, data_period=0.02).period == pytest.approx(0.02, rel=1e-3)
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 
-from oscdesign.design.rtrl import gradient, kalman
-from oscdesign.design.rtrl.rtrl import Learner, Rtrl
 from oscdesign.numerics.jax_scope import double_on_cpu
 from oscdesign.systems.architecture import Architecture
+from oscdesign.training.rtrl import gradient, kalman
+from oscdesign.training.rtrl.rtrl import Learner, Rtrl
 
 ANGLE = 2 * np.pi * np.arange(30)[:, None] / 30
 TARGET = 0.3 * np.sin(ANGLE * [1, 2, 1] + [1, 0, 3])

@@ -46,12 +46,12 @@ def test_the_last_row_survives_rounding(published):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"duration": -1}, "--duration must be above 0"),
-        ({"dt": float("nan")}, "--dt is not finite"),
-        ({"duration": 1, "dt": 2}, "longer than --duration"),
+        ({"duration": -1}, "`duration` must be above 0"),
+        ({"dt": float("nan")}, "`dt` is not finite"),
+        ({"duration": 1, "dt": 2}, "longer than `duration`"),
         ({"duration": 1e9, "dt": 1e-3}, "over the limit"),
         ({"duration": 1e15, "dt": 1e14}, "over the limit"),
-        ({"start": [1, 2, 3]}, "--start must be a list of 2"),
+        ({"start": [1, 2, 3]}, "`start` must be a list of 2"),
     ],
 )
 def test_bad_requests(published, options, message):

@@ -66,9 +66,9 @@ def test_the_time_option(read):
         read(text, time=time).check(unit="")
     read(text, time="none", dt=0.02, columns=[1, 2]).check(unit="")
     assert list(read(text, time="none", dt=1, columns=["t"]).channels) == ["t"]
-    with pytest.raises(InputError, match="--time asks for 'when', but its columns are: t, hip"):
+    with pytest.raises(InputError, match="`time='when'` is none of its columns: t, hip"):
         read(text, time="when")
-    with pytest.raises(InputError, match="--dt"):
+    with pytest.raises(InputError, match="`dt`"):
         read(text, time="none")
 
 
@@ -103,7 +103,7 @@ def test_an_unnamed_position_is_asked_about(rows, noise):
         phase = 2 * np.pi * np.arange(rows) / 22
         x = np.cumsum(1 + 0.12 * np.sin(phase)) + np.random.default_rng(seed).normal(0, noise, rows)
         table = np.c_[x, np.cos(phase)]
-        with pytest.raises(InputError, match="--dt, or --time 1"):
+        with pytest.raises(InputError, match="`dt`, or `time=0`"):
             selected(table)
     assert np.array_equal(selected(table, dt=0.1).channels["y1"], x)
     assert np.array_equal(selected(table, time=0).time, x)
@@ -175,7 +175,7 @@ def test_a_clip_declares_its_durations_and_whether_it_loops(read, flag, loops):
 def test_a_clip_with_one_duration(read):
     clip = {"LoopMode": "Wrap", "FrameDuration": 0.02, "Frames": np.c_[HIP, KNEE].tolist()}
     assert read(json.dumps(clip)).period == pytest.approx(TIME[-1])
-    with pytest.raises(InputError, match="--time none"):
+    with pytest.raises(InputError, match="`time='none'`"):
         read(json.dumps(clip), dt=1)
     assert read(json.dumps(clip), dt=1, time="none").period == ROWS[-1]
 
@@ -200,7 +200,7 @@ def test_a_time_index(index, unit):
 
 
 def test_row_numbers_are_no_time_index():
-    with pytest.raises(InputError, match="--dt"):
+    with pytest.raises(InputError, match="`dt`"):
         selected(pd.DataFrame({"hip": HIP, "knee": KNEE}))
 
 

@@ -14,9 +14,11 @@ import typer
 
 from oscdesign import InputError, SolveError
 from oscdesign.disk import unused
+from oscdesign.views.command_line import translated
 from oscdesign_cli.options import BARE, PICTURES
 
 MISSED, BAD_INPUT = 1, 2
+_PROSE = ("advice", "dropped", "remarks")
 _LOG_EVERY = 5.0  # seconds between progress lines where there is no terminal
 
 
@@ -25,7 +27,7 @@ def exit_on_error() -> Iterator[None]:
     try:
         yield
     except (InputError, SolveError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {translated(str(error))}", file=sys.stderr)
         raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else MISSED) from None
 
 
@@ -58,9 +60,19 @@ def progress() -> Iterator[Callable[[str, float | None], None]]:
 def report(found: str | dict[str, Any], **files: Path | None) -> None:
     """Print a summary and the files written, or for --json one object that holds both."""
     if isinstance(found, str):
-        print(found, *(f"Wrote {path}" for path in files.values() if path), sep="\n")
+        print(translated(found), *(f"Wrote {path}" for path in files.values() if path), sep="\n")
     else:
-        print(json.dumps(found | {name: path and str(path) for name, path in files.items()}))
+        paths = {name: path and str(path) for name, path in files.items()}
+        print(json.dumps(_in_our_words(found) | paths))
+
+
+def _in_our_words(figures: Any, is_prose: bool = False) -> Any:
+    """Translate the library's remarks, and leave the user's names as they are."""
+    if isinstance(figures, dict):
+        return {key: _in_our_words(v, is_prose or key in _PROSE) for key, v in figures.items()}
+    if isinstance(figures, list | tuple) and is_prose:
+        return [_in_our_words(item, is_prose) for item in figures]
+    return translated(figures) if is_prose and isinstance(figures, str) else figures
 
 
 def picture(plot: str | None, beside: Path, *others: str | Path | None) -> Path | None:

@@ -17,6 +17,7 @@ _DISCRETE, _LEARNING = "Discrete-time nets", "Learning, by teacher forcing or in
 
 
 def fit(
+    context: typer.Context,
     target: Annotated[
         str | None,
         typer.Argument(help="A recording, circle, eight or a gait. Without it: sinusoids."),
@@ -156,44 +157,7 @@ def fit(
         console.check_output("-o", output or unused(named), target, shape)
         picture = None if plot == BARE else console.picture(plot, named, target, shape, output)
         with console.progress() as progress:
-            result = oscdesign.fit(
-                target,
-                dt=dt,
-                columns=parsing.selection("--columns", columns),
-                time=parsing.one("--time", time),
-                between=parsing.span("--between", between),
-                data_period=data_period,
-                demo=parsing.one("--demo", demo),
-                topic=topic,
-                gait=parsing.gait(gait),
-                duty=parsing.share("--duty", duty),
-                segments=segments,
-                period=period,
-                neurons=neurons,
-                tol=parsing.share("--tol", tol),
-                seed=seed,
-                forced=parsing.neuron_list("--forced", forced),
-                shape=shape,
-                phases=parsing.degrees(phases),
-                amplitude=parsing.number_list("--amplitude", amplitude),
-                tau=parsing.number_list("--tau", tau),
-                alpha=alpha,
-                self_only=self_only,
-                rate=rate,
-                cycles=cycles,
-                net=net,
-                trainer=trainer,
-                steps=steps,
-                forcing=forcing,
-                plain=plain,
-                restarts=restarts,
-                noise=noise,
-                process_noise=process_noise,
-                forgetting=parsing.number_list("--forgetting", forgetting),
-                recurrent_rate=recurrent_rate,
-                polish=polish,
-                progress=progress,
-            )
+            result = oscdesign.fit(**parsing.for_library(context.params), progress=progress)
         if result.passed:
             path = output or unused(named)
         else:
@@ -214,7 +178,7 @@ def fit(
             result.figures() | (roles if result.forced else {}) | extra, model=path, plot=picture
         )
     else:
-        print(result)
+        console.report(str(result))
         print(f"Wrote {'' if result.passed else 'the best attempt to '}{path}")
         if picture:
             print(f"Wrote {picture}")

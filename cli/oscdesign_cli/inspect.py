@@ -19,6 +19,7 @@ from oscdesign_cli.options import (
 
 
 def inspect(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="A table, array, motion capture or ROS bag.")],
     columns: Columns = None,
     dt: RowStep = None,
@@ -36,16 +37,7 @@ def inspect(
 
     with console.exit_on_error():
         picture = console.picture(plot, Path(f"{file.stem}-cycles"), file)
-        found = oscdesign.inspect(
-            file,
-            dt=dt,
-            columns=parsing.selection("--columns", columns),
-            time=parsing.one("--time", time),
-            between=parsing.span("--between", between),
-            data_period=data_period,
-            demo=parsing.one("--demo", demo),
-            topic=topic,
-        )
+        found = oscdesign.inspect(file, **parsing.for_library(context.params))
         if picture:
             found.plot(picture)
     console.report(found.figures() if as_json else str(found), plot=picture)

@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Callable
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,25 @@ from oscdesign.values import Array, numbers
 
 _ANGLE = re.compile(r"([-+]?[\d.]*)\*?(pi|π|rad|deg|°)?(?:/([\d.]+))?")
 _LONGEST_RANGE = 10_000
+
+
+def for_library(given: dict[str, Any]) -> dict[str, Any]:
+    """The options of `fit` or `inspect` that were set, as Python takes them."""
+    parsers: dict[str, Callable[[str, str], Any]] = {
+        **dict.fromkeys(("time", "demo"), one),
+        **dict.fromkeys(("duty", "tol"), share),
+        **dict.fromkeys(("amplitude", "tau", "forgetting"), number_list),
+        "columns": selection,
+        "between": span,
+        "forced": neuron_list,
+        "gait": lambda _, text: gait(text),
+        "phases": lambda _, text: degrees(text),
+    }
+    return {
+        name: parsers[name](f"--{name}", value) if name in parsers else value
+        for name, value in given.items()
+        if value is not None and name not in ("file", "output", "plot", "as_json")
+    }
 
 
 def number_list(option: str, text: str | None) -> list[float] | None:
@@ -102,7 +123,7 @@ def ranges(text: str | None, option: str = "--range") -> list[list[float]] | Non
     try:
         return [[float(low), float(high)] for low, high in (p.split(":") for p in text.split(","))]
     except ValueError:
-        raise InputError(f"{option} takes low:high, as in 0:3, not {text!r}") from None
+        raise InputError(f"{option} takes low:high, as in 0:3 or -3:3,0:1, not {text!r}") from None
 
 
 def span(option: str, text: str | None) -> list[float] | None:
@@ -136,9 +157,9 @@ def kicks(texts: list[str] | None, size: int) -> list[tuple[float, list[float]]]
     return found
 
 
-def gait(text: str | None) -> str | list[float] | None:
+def gait(text: str) -> str | list[float]:
     """A name, or offsets such as `0,0.5` or `0,1/3,2/3`."""
-    if text is None or text.isalpha():
+    if text.isalpha():
         return text
     try:
         return [float(Fraction(item)) for item in text.split(",")]
@@ -159,10 +180,8 @@ def state(text: str | None, size: int, option: str = "--at") -> list[float] | No
     return values
 
 
-def degrees(text: str | None) -> list[float] | None:
+def degrees(text: str) -> list[float]:
     """Angles such as `0,90`, `0,pi/2` or `0,1.57rad`."""
-    if text is None:
-        return None
     angles = [_angle(item) for item in text.replace(" ", "").split(",")]
     bare = [abs(value) for value, unit in angles if unit is None]
     if 0 < max(bare, default=0) < 6.3:

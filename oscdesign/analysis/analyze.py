@@ -203,11 +203,11 @@ def analyze(
     """
     from oscdesign.recordings.target_file import read_target
 
-    for name, limit in (("--min-basin", min_basin), ("--max-floquet", max_floquet)):
+    for name, limit in (("`min_basin`", min_basin), ("`max_floquet`", max_floquet)):
         if limit is not None and positive(name, limit) > 1:
             raise InputError(f"{name} must be at most 1, not {limit:g}: write 90% as 0.9")
     wanted = model.target if target is None else read_target(target)[0]
     halves = performance(model, wanted) if wanted else None
-    scatter = Scatter.of(Box.of(model).part(range(model.size), bounds), starts, seed, "--starts")
+    scatter = Scatter.of(Box.of(model).part(range(model.size), bounds), starts, seed, "`starts`")
     basins = scan(model, scatter, Runner(progress=progress), unreached=True)
     return Analysis(basins, halves, min_basin, max_floquet)

@@ -10,7 +10,7 @@ from oscdesign.systems.system import RUNAWAY, Model, run
 from oscdesign.targets.target import Target
 from oscdesign.values import Array
 
-LOOPS = 10
+LAPS = 10
 # Hagner et al. give no value. This one puts their "excellent", 95, at 7% error.
 ALPHA_P = 10.0
 _SHIFTS = 1024
@@ -40,14 +40,14 @@ def p_ss_figures(halves: Performance | None) -> dict[str, float | None]:
 
 
 def performance(model: Model, target: Target) -> Performance:
-    """P_ss of a flow or a map: 100·exp(−10 e²), with e the error over the last of ten loops.
+    """P_ss of a flow or a map: 100·exp(−10 e²), with e the error over the last of ten laps.
 
-    Loops are counted on the target's clock, so a wrong period costs points too.
+    Laps are counted on the target's clock, so a wrong period costs points too.
     """
     dt = model.time_step(target.period)
     steps = max(1, round(target.period / dt))
     x = np.array([model.start, model.near_origin(target)])
-    for _ in range(LOOPS):
+    for _ in range(LAPS):
         states = run(model, x, dt, steps)
         x = states[-1]
     with np.errstate(over="ignore", invalid="ignore"):
@@ -56,7 +56,7 @@ def performance(model: Model, target: Target) -> Performance:
 
 
 def scores(target: Target, phase: Array, outputs: Array) -> Array:
-    """A half of P_ss for each loop of `outputs`, shaped (..., phases, channels)."""
+    """A half of P_ss for each lap of `outputs`, shaped (..., phases, channels)."""
     with np.errstate(over="ignore", invalid="ignore"):
         bounded = np.abs(target.standardise(outputs)).max(axis=(-2, -1)) < RUNAWAY
     error, _ = shape_error(target, phase, np.where(bounded[..., None, None], outputs, target.mean))

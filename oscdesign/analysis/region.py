@@ -48,13 +48,15 @@ class Box:
         if bounds is None:
             return own
         single = np.array(bounds, object).ndim == 1
-        ends = numbers("--range", bounds, (2,) if single else (None, 2)).reshape(-1, 2)
+        ends = numbers("`bounds`", bounds, (2,) if single else (None, 2)).reshape(-1, 2)
         if len(ends) not in (1, len(axes)):
-            raise InputError(f"--range needs one low:high, or {len(axes)} of them, not {len(ends)}")
+            raise InputError(
+                f"`bounds` needs one low:high, or {len(axes)} of them, not {len(ends)}"
+            )
         low, high = np.broadcast_to(ends, (len(axes), 2)).T
         if not (low < high).all():
-            raise InputError("--range must run from low to high, as in -3:3")
-        own.check_near("--range", np.array([low, high]))
+            raise InputError("`bounds` must run from low to high, as in -3:3")
+        own.check_near("`bounds`", np.array([low, high]))
         return Box((low + high) / 2, (high - low) / 2)
 
     def check_near(self, name: str, states: Array) -> None:
@@ -83,18 +85,18 @@ class Grid:
         at: ArrayLike | None = None,
     ) -> Self:
         if net.size < 2:
-            raise InputError("a net with one state has no plane: use --random")
-        count, plane = whole("--grid", count, 2, MAX_GRID), (0, 1) if plane is None else plane
+            raise InputError("a net with one state has no plane: use `random`")
+        count, plane = whole("`grid`", count, 2, MAX_GRID), (0, 1) if plane is None else plane
         if len(plane) != 2 or plane[0] == plane[1] or not set(plane) <= set(range(net.size)):
             raise InputError(
-                f"--plane needs two different states from x1 to x{net.size}, as in 1,2"
+                f"`plane` needs two different states from x1 to x{net.size}, as in 1,2"
             )
         box, plane = Box.of(net), (int(plane[0]), int(plane[1]))
         if np.ndim(np.array(at, object)) == 1 and 1 < np.size(at) == net.size - 2:  # type: ignore[arg-type]
-            others, at = numbers("--at", at, (None,)), np.zeros(net.size)
+            others, at = numbers("`at`", at, (None,)), np.zeros(net.size)
             at[np.delete(np.arange(net.size), plane)] = others
-        at = one_or_each("--at", 0 if at is None else at, net.size)
-        box.check_near("--at", at)
+        at = one_or_each("`at`", 0 if at is None else at, net.size)
+        box.check_near("`at`", at)
         view = box.part(plane, bounds)
         x, y = np.linspace(view.centre - view.half, view.centre + view.half, count).T
         return cls(plane, x, y, at)
@@ -132,9 +134,9 @@ class Scatter:
     points: Array
 
     @classmethod
-    def of(cls, box: Box, count: int, seed: int, option: str = "--random") -> Self:
+    def of(cls, box: Box, count: int, seed: int, option: str = "`random`") -> Self:
         shape = whole(option, count, 1, MAX_RANDOM // len(box.half)), len(box.half)
-        points = np.random.default_rng(whole("--seed", seed, 0, 2**64 - 1)).random(
+        points = np.random.default_rng(whole("`seed`", seed, 0, 2**64 - 1)).random(
             shape, np.float32
         )
         points *= 2 * box.half

@@ -11,25 +11,25 @@ from oscdesign.values import Array
 
 STARTS = 256
 KICKS = 128
-_MIN_LOOPS, _MAX_LOOPS = 40, 1000
+_MIN_LAPS, _MAX_LAPS = 40, 1000
 _ARRIVED = 0.02  # RMS distance from the cycle, in standard deviations
 _CURVE_POINTS = 1024
 
 
-def reach(model: Model, cycle: LimitCycle, loops: int | None = None, width: float = 2) -> float:
-    """The share of random starts that arrive on the cycle within `loops` periods.
+def reach(model: Model, cycle: LimitCycle, laps: int | None = None, width: float = 2) -> float:
+    """The share of random starts that arrive on the cycle within `laps` periods.
 
     Starts are normal about the cycle's mean, `width` times as wide as the cycle in each neuron. By
     default they get 40 periods, or for a weak cycle the time that shrinks an offset 10,000-fold.
     """
-    if loops is None:
+    if laps is None:
         needed = np.log(1e-4) / np.log(max(cycle.floquet, 1e-9))
-        loops = int(np.clip(needed, _MIN_LOOPS, _MAX_LOOPS))
+        laps = int(np.clip(needed, _MIN_LAPS, _MAX_LAPS))
     centre, spread = cycle.states.mean(axis=0), spread_of(cycle.states)
     curve = (fourier.resample(cycle.states, _CURVE_POINTS) - centre) / spread
     x = centre + width * spread * np.random.default_rng(1).normal(size=(STARTS, len(centre)))
     arrived = 0
-    for _ in range(loops):
+    for _ in range(laps):
         before = x
         with np.errstate(over="ignore", invalid="ignore"):
             # The odd step has each look catch a start at a new phase, not at one sharp corner.

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from oscdesign.design.rtrl.options import TRAINERS, rtrl_options
-from oscdesign.design.rtrl.plain import FAIR, default_limit, single_runs
 from oscdesign.targets.shapes import SHAPES
+from oscdesign.training.rtrl.options import TRAINERS, rtrl_options
+from oscdesign.training.rtrl.plain import FAIR, default_limit, single_runs
 from oscdesign.values import Progress, silent
 
 RUNS = 5
@@ -81,11 +81,16 @@ def cells(quick: bool, seed: int, progress: Progress) -> list[Cell]:
 def _cell(table: int, net: str, trainer: str, published: Outcome, seed: int) -> Cell:
     target = "circle" if table == 1 else "eight"
     rate, recurrent_rate = _RATES[table] if trainer == "gd" else (None, None)
-    plan = rtrl_options(
-        SHAPES[target], net, trainer, plain=True, rate=rate, recurrent_rate=recurrent_rate
+    options = rtrl_options(
+        SHAPES[target],
+        net=net,
+        trainer=trainer,
+        plain=True,
+        rate=rate,
+        recurrent_rate=recurrent_rate,
     )
-    limit = max(default_limit(plan), 2 * int(published.cycles or 0))
-    runs = single_runs(replace(plan, restarts=RUNS), seed, silent, limit)
+    limit = max(default_limit(options), 2 * int(published.cycles or 0))
+    runs = single_runs(replace(options, restarts=RUNS), seed, silent, limit)
     good = [(run.p_ss, run.cycles) for run, _ in runs if run.halves.min() >= FAIR]
     ours = Outcome(len(good), *np.mean(good, axis=0).tolist()) if good else Outcome(*_NONE)
     return Cell(table, target, net, trainer, published, ours)

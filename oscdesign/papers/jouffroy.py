@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oscdesign.analysis.robustness import reach
-from oscdesign.design.fit import fit
-from oscdesign.design.forcing.online import first_state, rule_for
-from oscdesign.design.forcing.options import forcing_options
-from oscdesign.design.forcing.rule import last, learn
-from oscdesign.design.result import FitResult
 from oscdesign.numerics import fourier
 from oscdesign.orbits.limit_cycle import LimitCycle, NoCycle, find_cycle
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.squash import Squash
+from oscdesign.training.fit import fit
+from oscdesign.training.forcing_rule import last, learn
+from oscdesign.training.lesson import plan_lesson
+from oscdesign.training.online import first_state, rule_for
+from oscdesign.training.result import FitResult
 from oscdesign.values import Array, Progress
 
 PRINTED = np.array([[1.31, 1.27], [-1.19, 1.13]])
@@ -66,7 +66,7 @@ def _learning(quick: bool, seed: int) -> Iterator[Claim]:
         abs(free / forced - 1) < 0.1,
     )
 
-    lesson = forcing_options(forced=[1], shape=np.eye(2))
+    lesson = plan_lesson(forced=[1], shape=np.eye(2))
     rule = rule_for(lesson)
     before = last(learn(rule, first_state(lesson, np.random.default_rng(seed)), cycles=60))
     after = learn(rule, before._replace(W=before.W + [[0, 0.8], [0, 0]]), cycles=60)

@@ -37,7 +37,7 @@ def reproduce(
     """
     if paper not in (None, *PAPERS):
         raise InputError(f"the paper must be {' or '.join(PAPERS)}, not {paper!r}")
-    whole("--seed", seed, 0, 2**32)
+    whole("`seed`", seed, 0, 2**32)
     from oscdesign.papers import hagner, jouffroy
 
     with threadpool_limits(1, "blas"):

@@ -1,5 +1,6 @@
 """What reading a recording has to tell the user."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -17,7 +18,7 @@ class Diagnostics:
     def drop(self, name: str, reason: str) -> None:
         """A channel that the user chose is never left out behind their back."""
         if self.named:
-            raise InputError(f"--columns includes {name!r}, but {reason}: leave it out")
+            raise InputError(f"`columns` includes {name!r}, but {reason}: leave it out")
         self.dropped[name] = reason
 
     def no_rhythm(self, cause: str) -> InputError:
@@ -30,3 +31,13 @@ class Diagnostics:
 def listed(names: Collection[str]) -> str:
     shown = ", ".join(map(repr, list(names)[:6]))
     return shown if len(names) <= 6 else f"{shown} and {len(names) - 6} more"
+
+
+def dropped_lines(dropped: dict[str, str]) -> list[str]:
+    by_reason = defaultdict(list)
+    for name, reason in dropped.items():
+        by_reason[reason].append(name)
+    return [
+        f"Dropped {listed(names)}: {reason if len(names) == 1 else 'each' + reason[2:]}."
+        for reason, names in by_reason.items()
+    ]

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from oscdesign.disk import PathLike, blaming
 from oscdesign.errors import InputError
-from oscdesign.recordings.diagnostics import Diagnostics
+from oscdesign.recordings.diagnostics import Diagnostics, dropped_lines
 from oscdesign.recordings.extraction.cycle import Cycle
 from oscdesign.recordings.extraction.extract import extract
 from oscdesign.recordings.readers.channels import Columns
@@ -69,6 +69,20 @@ class Inspection:
     def span(self) -> tuple[float, float]:
         """The first and last time that was used."""
         return float(self.cycle.spans[0, 0]), float(self.cycle.spans[-1, 1])
+
+    def all_remarks(self) -> list[str]:
+        """All that was left out or changed."""
+        lines = dropped_lines(self.dropped)
+        if self.closing_gap:
+            widest = max(self.cycle.channels, key=lambda channel: abs(channel.gap))
+            name = widest.name
+            size = f"{abs(widest.gap):.3g} {self.units.get(name, '')}".rstrip()
+            lines.append(
+                f"Closed the cycle by spreading its gap evenly: at most {size}, in {name!r}."
+            )
+        if self.time_unit not in ("", "s") and self.target.period == self.period:
+            lines.append(f"The period is in {self.time_unit}. To change that, fit with `period`.")
+        return [*self.remarks, *lines]
 
     def figures(self) -> dict[str, Any]:
         """Ready for JSON."""
@@ -133,7 +147,7 @@ def inspect(
         period: The period to give the target. By default, the recording's.
     """
     if data_period is not None:
-        data_period = positive("--data-period", data_period)
+        data_period = positive("`data_period`", data_period)
     found = Diagnostics(named=columns is not None)
     with (
         blaming(source) if isinstance(source, str | os.PathLike) else nullcontext(),
@@ -167,11 +181,11 @@ def inspect(
 
 
 def _between(recording: Recording, between: ArrayLike) -> Recording:
-    start, end = numbers("--between", between, (2,))
+    start, end = numbers("`between`", between, (2,))
     part = recording.between(start, end)
     if len(part.time) < MIN_SAMPLES:
         raise InputError(
-            f"--between {start:g}:{end:g} holds {len(part.time)} rows, as its time runs from "
+            f"`between=({start:g}, {end:g})` holds {len(part.time)} rows, as its time runs from "
             f"{recording.time[0]:.8g} to {recording.time[-1]:.8g}: give a span within that"
         )
     return part

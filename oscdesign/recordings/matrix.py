@@ -20,8 +20,8 @@ def read_matrix(source: PathLike) -> Array:
         try:
             values = [[float(cell) for cell in row] for row in rows if row]
         except ValueError as error:
-            raise InputError(f"--shape {source!r}: {error}") from None
-        return numbers(f"--shape {source!r}", values, (None, None))
+            raise InputError(f"`shape={source!r}`: {error}") from None
+        return numbers(f"`shape={source!r}`", values, (None, None))
     with blaming(source):
         columns = read_table(source, comma_splits=True).columns
         for column in columns:

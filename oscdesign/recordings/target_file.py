@@ -30,8 +30,7 @@ def read_target(
         source = GAITS[str(source)].target(None, None, None)
     if source is None or isinstance(source, Target):
         if given := [name for name, value in reading.items() if value is not None]:
-            option = given[0].replace("_", "-")
-            raise InputError(f"--{option} says how to read a file, but none was given")
+            raise InputError(f"`{given[0]}` says how to read a file, but none was given")
         return source and replace(source, period=period or source.period), None
     if isinstance(source, str | os.PathLike) and not os.path.exists(source):
         known = ", ".join([*SHAPES, *GAITS])

@@ -13,13 +13,13 @@ PATIENCE = 3.0  # cycles without a reading before it lets go
 
 
 class Smooth:
-    """Follows a wanted value through two lags, so that neither it nor its rate ever jumps."""
+    """Follows a wanted value through two low-pass stages, so that its rate never jumps."""
 
     def __init__(self, keep: float) -> None:
-        self.keep = keep  # the share of each lag that is left after a tick
+        self.keep = keep  # the share of each stage's distance that is left after a tick
         self.wanted = self.value = 1.0
         self.change = 0.0  # in the last tick
-        self._first = self._second = 0.0  # each lag's distance from the wanted value
+        self._first = self._second = 0.0  # each stage's distance from the wanted value
 
     def jump(self, wanted: float) -> None:
         self.wanted = self.value = wanted

@@ -43,7 +43,7 @@ def sampled_steps(
 
 
 def _compiled_block(net: DiscreteNet, x: Array) -> Array:
-    from oscdesign.design.rtrl.free_runs import free_runs
+    from oscdesign.training.rtrl.free_runs import free_runs
 
     weights = np.concatenate([matrix.ravel() for matrix in net.matrices])
     return free_runs(net.architecture, weights[None], x[None, None], 0, _BLOCK)[0][0, 0]

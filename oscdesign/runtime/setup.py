@@ -26,7 +26,7 @@ class Setup:
     names: tuple[str, ...]
     prepared: tuple[PreparedGait, ...]
     dt: float
-    keep: float  # the share of a change in speed or amplitude that each lag has left after a tick
+    keep: float  # the share of a control's change left in a filter stage after a tick
     limits: tuple[Array, Array] | None
 
     @classmethod
@@ -36,7 +36,7 @@ class Setup:
             gaits = dict(zip(numbered("gait", len(nets)), nets, strict=True))
         if not gaits or not all(isinstance(net, AnyNet) for net in gaits.values()):
             raise InputError("give a model, or a list or dictionary of models")
-        dt, first = positive("--dt", dt), next(iter(gaits.values()))
+        dt, first = positive("`dt`", dt), next(iter(gaits.values()))
         prepared = tuple(PreparedGait.of(net) for net in gaits.values())
         for name, gait in zip(gaits, prepared, strict=True):
             if gait.net.channels != first.channels:
@@ -46,12 +46,12 @@ class Setup:
                 )
             if not 1e-6 <= dt / gait.period <= 0.5:
                 raise InputError(
-                    f"--dt must be from a millionth to a half of the period, which is "
+                    f"`dt` must be from a millionth to a half of the period, which is "
                     f"{gait.period:g}, not {dt:g}: check its unit"
                 )
-        lag = SMOOTHING * prepared[0].period
-        lag = lag if smoothing is None else between("--smoothing", smoothing, 0, 1e300)
-        keep = math.exp(-dt / lag) if lag else 0.0
+        if smoothing is None:
+            smoothing = SMOOTHING * prepared[0].period
+        keep = math.exp(-dt / smoothing) if between("`smoothing`", smoothing, 0, 1e300) else 0.0
         bounds = None if limits is None else _bounds(limits, first.channels)
         return cls(tuple(gaits), prepared, dt, keep, bounds)
 
@@ -69,16 +69,16 @@ def _bounds(limits: Limits, channels: tuple[str, ...]) -> tuple[Array, Array]:
     if isinstance(limits, Mapping):
         if unknown := [name for name in limits if name not in channels]:
             raise InputError(
-                f"--limits names {unknown[0]!r}, but the channels are: {', '.join(channels)}"
+                f"`limits` names {unknown[0]!r}, but the channels are: {', '.join(channels)}"
             )
         pairs = [limits.get(name, (-np.inf, np.inf)) for name in channels]
         limits = [low for low, _ in pairs], [high for _, high in pairs]
     if len(limits) != 2:
-        raise InputError("--limits must be (low, high), or a pair for each named channel")
+        raise InputError("`limits` must be (low, high), or a pair for each named channel")
     low, high = (
-        one_or_each("--limits", np.clip(side, -1e300, 1e300).tolist(), len(channels))
+        one_or_each("`limits`", np.clip(side, -1e300, 1e300).tolist(), len(channels))
         for side in limits
     )
     if (low > high).any():
-        raise InputError(f"--limits for {channels[np.argmax(low > high)]!r} has low above high")
+        raise InputError(f"`limits` for {channels[np.argmax(low > high)]!r} has low above high")
     return low, high

@@ -51,12 +51,12 @@ class Simulation:
         kicks: Kicks = (),
     ) -> None:
         for pair in (
-            {"--speed": speed, "--period": period},
-            {"--duration": duration, "--cycles": cycles},
+            {"`speed`": speed, "`period`": period},
+            {"`duration`": duration, "`cycles`": cycles},
         ):
             if None not in pair.values():
                 raise InputError(f"{' and '.join(pair)} set the same thing: drop one")
-        self.amplitude = between("--amplitude", amplitude, 0, 1e6)
+        self.amplitude = between("`amplitude`", amplitude, 0, 1e6)
         if isinstance(model, DiscreteNet):
             rate, unit = 1 / model.dt, "steps"
         else:
@@ -66,40 +66,40 @@ class Simulation:
             own, states = one_lap(model)
             self.mean = cycle_mean(model, own, states)
         if period is not None:
-            speed = own / positive("--period", period)
-        self.speed = 1.0 if speed is None else positive("--speed", speed)
+            speed = own / positive("`period`", period)
+        self.speed = 1.0 if speed is None else positive("`speed`", speed)
         period, self.rate = own / self.speed, rate * self.speed
         if duration is None:
-            duration = period * (10 if cycles is None else positive("--cycles", cycles))
-        duration = positive("--duration", duration)
+            duration = period * (10 if cycles is None else positive("`cycles`", cycles))
+        duration = positive("`duration`", duration)
         if dt is None:
             dt = (
                 model.dt / self.speed
                 if isinstance(model, DiscreteNet)
                 else min(period, duration) / 100
             )
-        self.dt = positive("--dt", dt)
+        self.dt = positive("`dt`", dt)
         if self.dt > duration:
-            raise InputError(f"--dt ({self.dt:g}) is longer than --duration ({duration:g})")
+            raise InputError(f"`dt` ({self.dt:g}) is longer than `duration` ({duration:g})")
         if duration / self.dt * (model.size + len(model.channels)) > MAX_VALUES:
             raise InputError(
                 f"{duration / self.dt:.3g} rows of this net are over the limit of "
-                f"{MAX_VALUES:,} values: raise --dt or lower --duration"
+                f"{MAX_VALUES:,} values: raise `dt` or lower `duration`"
             )
         if duration * self.rate > MAX_SPAN:
             raise InputError(
-                f"--duration is over the limit for this net, {MAX_SPAN / self.rate:.3g}, which is "
+                f"`duration` is over the limit for this net, {MAX_SPAN / self.rate:.3g}, which is "
                 f"{MAX_SPAN:,.0f} of its {unit}"
             )
         self.model, self.rows = model, int(duration / self.dt * (1 + 1e-12)) + 1
-        self.start = model.start if start is None else numbers("--start", start, (model.size,))
-        self.input = one_or_each("--input", input, model.size)
+        self.start = model.start if start is None else numbers("`start`", start, (model.size,))
+        self.input = one_or_each("`input`", input, model.size)
         if isinstance(model, DiscreteNet) and self.input.any():
-            raise InputError("a discrete net has no external input: drop --input")
+            raise InputError("a discrete net has no external input: drop `input`")
         self.kicks = [
             (
-                between("the time of --kick", time, 0, duration),
-                one_or_each("--kick", by, model.size),
+                between("the time of `kicks`", time, 0, duration),
+                one_or_each("`kicks`", by, model.size),
             )
             for time, by in kicks
         ]

@@ -207,7 +207,7 @@ class Stepper:
             self._input = _sensed("input", input, self._input)
         if alpha is not None and math.isfinite(alpha):
             if not any(gait.most_alpha for gait in prepared):
-                raise InputError("only a net with the alpha squash has an alpha: fit with --alpha")
+                raise InputError("only a net with the alpha squash has an alpha: fit with `alpha`")
             self._alpha = alpha
         for player in self._players:
             player.drive(self._input, self._alpha)

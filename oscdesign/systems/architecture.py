@@ -37,17 +37,17 @@ class Architecture:
         layers = tuple(LayerShape(int(f[1]), "R" in f[2], "L" in f[2]) for f in found if f)
         if not net or len(layers) < len(found):
             raise InputError(
-                f"--net {text!r} is malformed: write layer sizes joined by x, with R after a "
+                f"`net={text!r}` is malformed: write layer sizes joined by x, with R after a "
                 "recurrent layer, L after a linear one, and delays last in brackets, as in 4R, "
                 "8x2(4) or 3x2Rx2(2)"
             )
         delays = int(net[2] or 0)
         if min(layer.units for layer in layers) < 1:
-            raise InputError(f"--net {text} has an empty layer: give each at least one unit")
+            raise InputError(f"`net={text!r}` has an empty layer: give each at least one unit")
         if not delays and not layers[0].recurrent:
             raise InputError(
-                f"--net {text} feeds nothing to its first layer: make that layer recurrent, as in "
-                "4R, or add delays, as in 8x2(4)"
+                f"`net={text!r}` feeds nothing to its first layer: make that layer recurrent, as "
+                "in 4R, or add delays, as in 8x2(4)"
             )
         return cls(layers, delays)
 

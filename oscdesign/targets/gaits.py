@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,31 +31,31 @@ class Gait:
         if isinstance(gait, str) and gait == "swim":
             return cls.swimmer(8 if segments is None else segments)
         if segments is not None:
-            raise InputError("--segments is for the gait swim: drop it")
+            raise InputError("`segments` is for the gait swim: drop it")
         if isinstance(gait, str):
             if gait not in GAITS:
-                raise InputError(f"--gait takes {', '.join(GAITS)} or offsets, not {gait!r}")
+                raise InputError(f"`gait` takes {', '.join(GAITS)} or offsets, not {gait!r}")
             return GAITS[gait]
-        offsets = numbers("--gait", gait, (None,))
-        whole("the number of offsets in --gait", len(offsets), 1, _MOST_LEGS)
+        offsets = numbers("`gait`", gait, (None,))
+        whole("the number of offsets in `gait`", len(offsets), 1, _MOST_LEGS)
         if np.abs(offsets).max() > 1:
-            raise InputError("--gait takes offsets in cycles, from 0 to 1: write 180° as 0.5")
+            raise InputError("`gait` takes offsets in cycles, from 0 to 1: write 180° as 0.5")
         return cls(numbered("leg", len(offsets)), tuple((offsets % 1).tolist()), 0.5)
 
     @classmethod
     def swimmer(cls, segments: int) -> Self:
         """One wave along the body, from head to tail."""
-        count = whole("--segments", segments, 2, _MOST_LEGS)
+        count = whole("`segments`", segments, 2, _MOST_LEGS)
         return cls(numbered("joint", count), tuple(k / count for k in range(count)), None)
 
     def target(self, leg: Target | None, duty: float | None, period: float | None) -> Target:
         """Without a `leg`, each has a swing and a lift, or for a swimmer a sine."""
         if duty is not None and (leg is not None or self.duty is None):
-            raise InputError("--duty shapes the built-in leg, which this target lacks: drop it")
+            raise InputError("`duty` shapes the built-in leg, which this target lacks: drop it")
         if leg is None and self.duty is None:
             leg = Target(np.sin(2 * np.pi * np.arange(_ROWS) / _ROWS)[:, None], 1, ("",))
         elif leg is None:
-            leg = _leg(between("--duty", self.duty if duty is None else duty, 0.2, 0.9))
+            leg = _leg(between("`duty`", self.duty if duty is None else duty, 0.2, 0.9))
         rows = len(leg.samples) + 1 - len(leg.samples) % 2  # an odd count shifts without loss
         moved = [fourier.resample(leg.samples, rows, -offset) for offset in self.offsets]
         samples = np.hstack([np.where(leg.moving, each, leg.mean) for each in moved])
@@ -82,6 +82,29 @@ GAITS = {
     "wave": Gait(_SIX, (0, 5 / 6, 4 / 6, 3 / 6, 2 / 6, 1 / 6), 5 / 6),
     "swim": Gait.swimmer(8),
 }
+
+
+def over_legs(
+    leg: Target | None,
+    period: float | None,
+    notes: dict[str, Any],
+    *,
+    gait: str | ArrayLike,
+    duty: float | None = None,
+    segments: int | None = None,
+) -> tuple[Target, dict[str, Any]]:
+    """A gait's options, for `fit`. Gives the target of all the legs, and their model's notes.
+
+    Args:
+        gait: A gait's name, or each leg's delay in cycles. The target is then one leg's cycle.
+        duty: The share of the cycle for which a built-in leg is on the ground.
+        segments: The joints of the gait "swim". By default 8.
+    """
+    legs = Gait.of(gait, segments)
+    notes = notes | {"touchdowns": list(legs.offsets)}
+    if "units" in notes:
+        notes["units"] = legs.for_each_leg(notes["units"])
+    return legs.target(leg, duty, period), notes
 
 
 def _leg(duty: float) -> Target:

@@ -81,11 +81,8 @@ def plot_plane(axes: Axes, analysis: Analysis, plane: Sequence[int] | None = Non
         )
     plot_attractors(axes, analysis.attractors, plane)
     axes.set(xlim=bounds[0], ylim=bounds[1], xlabel=f"x{plane[0] + 1}", ylabel=f"x{plane[1] + 1}")
-    axes.set_title(
-        "Phase plane"
-        if net.size == 2
-        else "Attractors, projected" + "; isochrons in the plane through phase 0" * bool(cycle)
-    )
+    isochrons = "; isochrons in the plane through phase 0" if cycle else ""
+    axes.set_title("Phase plane" if net.size == 2 else f"Attractors, projected{isochrons}")
     handles, labels = axes.get_legend_handles_labels()
     keys = dict(list(dict(zip(labels, handles, strict=True)).items())[: 2 * _LISTED])
     axes.legend(
@@ -106,7 +103,7 @@ def plot_phase_response(axes: Axes, analysis: Analysis) -> Axes:
     sizes = np.abs(advance).max(axis=0)
     felt = np.flatnonzero(sizes > 1e-6 * sizes.max())  # a pacemaker feels none of its followers
     _plot_states(axes, advance[:, felt], [f"x{k + 1}" for k in felt])
-    rest = "; kicks to the other states have none" * (len(felt) < len(sizes))
+    rest = "; kicks to the other states have none" if len(felt) < len(sizes) else ""
     axes.set(title=f"Phase response{rest}", ylabel="cycles per unit kick")
     return axes
 
@@ -157,7 +154,7 @@ def _plot_states(axes: Axes, values: Array, names: Sequence[str] = ()) -> Axes:
             phase,
             column,
             color=colour(k) if named else GREY,
-            zorder=2 + named,
+            zorder=3 if named else 2,
             linewidth=1.3,
             label=label,
         )

@@ -8,6 +8,7 @@ from oscdesign.analysis.analyze import Analysis
 from oscdesign.analysis.basins.scan import Basins
 from oscdesign.analysis.region import Grid
 from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, STABLE, Attractor
+from oscdesign.values import counted
 from oscdesign.views.summary import p_ss_text
 
 _LISTED, _VALUES = 12, 8  # attractors, and numbers in a row
@@ -62,7 +63,7 @@ def analysis_summary(analysis: Analysis) -> str:
 def headline(found: Attractor, digits: int = 6) -> str:
     if found.kind == FIXED_POINT:
         state = found.states[0].round(digits - 1) if digits < 4 else found.states[0]
-        text = f"fixed point at ({_listed(state[:2])}{', …' * (len(state) > 2)})"
+        text = f"fixed point at ({_listed(state[:2])}{', …' if len(state) > 2 else ''})"
     elif found.kind == CYCLE:
         text = f"cycle of period {found.period:.{digits}g}"
     else:
@@ -80,8 +81,7 @@ def percent(share: float) -> str:
 
 
 def _count(basins: Basins) -> str:
-    count = len(basins.attractors)
-    return f"{count or 'No'} attractor{'s' * (count != 1)}"
+    return counted(len(basins.attractors), "attractor") if basins.attractors else "No attractors"
 
 
 def _basin_rows(basins: Basins, k: int) -> list[tuple[str, str]]:
@@ -89,9 +89,9 @@ def _basin_rows(basins: Basins, k: int) -> list[tuple[str, str]]:
     rows = [
         ("basin", f"{percent(basins.shares[k])} (95% interval: {percent(low)} to {percent(high)})")
     ]
-    return rows + [("converges", f"half by t = {median:.3g}, 90% by {most:.3g}")] * (
-        not np.isnan(median)
-    )
+    if not np.isnan(median):
+        rows.append(("converges", f"half by t = {median:.3g}, 90% by {most:.3g}"))
+    return rows
 
 
 def _own_rows(found: Attractor) -> list[tuple[str, str]]:
@@ -114,10 +114,9 @@ def _own_rows(found: Attractor) -> list[tuple[str, str]]:
 
 
 def _rest(basins: Basins) -> list[str]:
-    more = len(basins.attractors) - _LISTED
-    lines = [
-        f"{more} more, with {percent(basins.shares[_LISTED:].sum())} of the starts, are in --json."
-    ] * (more > 0)
+    lines = []
+    if len(unlisted := basins.shares[_LISTED:]):
+        lines.append(f"{len(unlisted)} more have {percent(unlisted.sum())} of the starts.")
     if basins.undecided:
         lines.append(
             f"Undecided: {percent(basins.undecided)} of the starts rest on an unstable point, or "
@@ -140,4 +139,4 @@ def _listed(values: Iterable[complex]) -> str:
         )
 
     texts = [*map(text, values)]
-    return ", ".join(texts[:_VALUES] + ["…"] * (len(texts) > _VALUES))
+    return ", ".join([*texts[:_VALUES], "…"] if len(texts) > _VALUES else texts)

@@ -23,7 +23,7 @@ _LISTED = 12
 
 def basins_figure(basins: Basins, times: bool) -> Figure:
     figure = Picture((13 if times else 7, 7.2))
-    panels = figure.subplots(1, 1 + times, squeeze=False)[0]
+    panels = figure.subplots(1, 2 if times else 1, squeeze=False)[0]
     plot_basins(panels[0], basins)
     if times:
         plot_times(panels[1], basins)

@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from oscdesign.analysis.performance import LOOPS, matching_outputs
-from oscdesign.design.result import FitResult
+from oscdesign.analysis.performance import LAPS, matching_outputs
 from oscdesign.errors import SolveError
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.systems.system import RUNAWAY, run
+from oscdesign.training.result import FitResult
 from oscdesign.values import Array
 from oscdesign.views.channel_sheet import ChannelSheet
 from oscdesign.views.style import (
@@ -61,10 +61,10 @@ def plot_channels(panels: Sequence[Axes], result: FitResult) -> Sequence[Axes]:
     """The target and the free run over one period, a channel to a panel."""
     target, phase = result.target, np.linspace(0, 1, 513)
     if result.cycle:
-        period, states = result.cycle.period, _loop(result)
+        period, states = result.cycle.period, _lap(result)
     else:
         period = target.period
-        states = np.array_split(_free_run(result, result.model.start), LOOPS)[-1]
+        states = np.array_split(_free_run(result, result.model.start), LAPS)[-1]
     times = np.linspace(0, period, len(states))
     wanted, found = target.at(phase), matching_outputs(result.model, target, states)
     for channel, axes in enumerate(panels):
@@ -97,7 +97,7 @@ def plot_portrait(axes: Axes, result: FitResult) -> Axes:
         axes.plot(*wanted.T, color=GREY, linewidth=4.5, label="target")
     approach = plane(_free_run(result, net.near_origin(target)))
     if result.cycle:
-        axes.plot(*plane(_loop(result)), color=BLUE, linewidth=1.4, label="limit cycle", zorder=3)
+        axes.plot(*plane(_lap(result)), color=BLUE, linewidth=1.4, label="limit cycle", zorder=3)
     if result.on_sinusoids:
         axes.set_aspect("equal", adjustable="datalim")
     elif result.cycle:
@@ -174,7 +174,7 @@ def plot_checkpoints(axes: Axes, result: FitResult) -> Axes:
     return axes
 
 
-def _loop(result: FitResult) -> Array:
+def _lap(result: FitResult) -> Array:
     assert result.cycle is not None
     return np.vstack([result.cycle.states, result.cycle.states[:1]])
 
@@ -186,5 +186,5 @@ def _free_run(result: FitResult, start: Array) -> Array:
         dt = net.dt if isinstance(net, DiscreteNet) else min(net.time_step(period), period / 128)
     except SolveError:
         return np.empty((0, net.size))
-    states = np.vstack([start, run(net, start, dt, LOOPS * round(period / dt))])
+    states = np.vstack([start, run(net, start, dt, LAPS * round(period / dt))])
     return states[np.abs(states).max(axis=1) < RUNAWAY]

@@ -48,12 +48,11 @@ def plot_matrix(axes: Axes, matrix: Matrix) -> Axes:
         every = -(-len(names) // _MOST_TICKS)
         labels = [short(name) for name in names[::every]]
         axis.set_ticks(range(0, len(names), every), labels, size=8, parse_math=False)
-    axes.tick_params("x", rotation=90 * (len(matrix.columns) > 10))
+    axes.tick_params("x", rotation=90 if len(matrix.columns) > 10 else 0)
     if values.shape[0] <= 16 and values.shape[1] <= 8:
         for (i, j), value in np.ndenumerate(values):
             ink = "white" if abs(value) > 0.6 * most else "black"
-            axes.text(
-                j, i, f"{value:.2f}" * bool(value), color=ink, size=8, ha="center", va="center"
-            )
+            if value:
+                axes.text(j, i, f"{value:.2f}", color=ink, size=8, ha="center", va="center")
     axes.set(title=matrix.title, xlabel="from", ylabel="to")
     return axes

@@ -1,10 +1,7 @@
 """What was read from a recording, in a few readable lines."""
 
-from collections import defaultdict
-
 import numpy as np
 
-from oscdesign.recordings.diagnostics import listed
 from oscdesign.recordings.inspection import Inspection
 
 
@@ -34,7 +31,7 @@ def summary(found: Inspection) -> str:
             shares = f"{sizes[0]:>9.1%} {sizes[1]:>9.1%}"
         low, high = channel.samples.min(), channel.samples.max()
         lines.append(f"  {name:<{width}} {low:>10.4g} {high:>10.4g} {shares}")
-    return "\n".join([*lines, "", *remarks(found)]).rstrip()
+    return "\n".join([*lines, "", *found.all_remarks()]).rstrip()
 
 
 def data_row(found: Inspection) -> tuple[str, str]:
@@ -44,29 +41,6 @@ def data_row(found: Inspection) -> tuple[str, str]:
     if not found.closing_gap:
         return "gap", "none: the cycle closes"
     return "gap", f"{100 * found.closing_gap:.3g}% RMS between the cycle's end and its start"
-
-
-def dropped_lines(dropped: dict[str, str]) -> list[str]:
-    by_reason = defaultdict(list)
-    for name, reason in dropped.items():
-        by_reason[reason].append(name)
-    return [
-        f"Dropped {listed(names)}: {reason if len(names) == 1 else 'each' + reason[2:]}."
-        for reason, names in by_reason.items()
-    ]
-
-
-def remarks(found: Inspection) -> list[str]:
-    """All that was left out or changed."""
-    lines = dropped_lines(found.dropped)
-    if found.closing_gap:
-        widest = max(found.cycle.channels, key=lambda channel: abs(channel.gap))
-        name = widest.name
-        size = f"{abs(widest.gap):.3g} {found.units.get(name, '')}".rstrip()
-        lines.append(f"Closed the loop by spreading its gap evenly: at most {size}, in {name!r}.")
-    if found.time_unit not in ("", "s") and found.target.period == found.period:
-        lines.append(f"The period is in {found.time_unit}. To change that, fit with --period.")
-    return [*found.remarks, *lines]
 
 
 def labelled(found: Inspection, name: str) -> str:

@@ -6,10 +6,10 @@ import numpy as np
 
 from oscdesign.analysis.performance import Performance
 from oscdesign.analysis.robustness import STARTS
-from oscdesign.design.accuracy import DEFAULT_TOL, allowances, is_noisy
-from oscdesign.design.result import FitResult
 from oscdesign.numerics import fourier
 from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.training.accuracy import DEFAULT_TOL, allowances, is_noisy
+from oscdesign.training.result import FitResult
 from oscdesign.views.recording_summary import data_row
 
 
@@ -20,7 +20,7 @@ def summary(result: FitResult) -> str:
         lines = [f"Missed, by {result.method}: in a free run {'; '.join(result.misses)}."]
     lines += [f"  {label:<10}{text}" for label, text in _rows(result)]
     if result.passed and (result.reach or 0) < 0.9:
-        more = "a larger --net" if isinstance(result.model, DiscreteNet) else "more --neurons"
+        more = "a larger `net`" if isinstance(result.model, DiscreteNet) else "more `neurons`"
         lines.append(f"The basin is small: start from the model's x0, or try {more}.")
     return "\n".join([*lines, *result.remarks, *([] if result.passed else [result.advice])])
 
@@ -72,7 +72,7 @@ def _rows(result: FitResult) -> list[tuple[str, str]]:
         rows.insert(2, ("step", f"{net.dt:.6g}, so {result.cycle.period / net.dt:.2f} in a period"))
     if result.on_sinusoids:
         first = fourier.harmonics(result.cycle.states)[1]
-        # Phases are those of sines, as `--phases` gives them.
+        # Phases are those of sines, as `phases` gives them.
         degrees = np.angle(1j * first, deg=True).round(1) + 0
         rows += [
             (

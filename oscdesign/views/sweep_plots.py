@@ -87,7 +87,7 @@ def plot_regimes(axes: Axes, sweep: Sweep) -> Axes:
     names, index = sweep.regimes
     fills = np.array([*map(pale, PALETTE), pale(GREY)])
     axes.pcolormesh(*sweep.values, fills[np.minimum(index.T, len(PALETTE))], rasterized=True)
-    shown = [*names[: len(PALETTE)], *["rarer mixtures"] * (len(names) > len(PALETTE))]
+    shown = [*names[: len(PALETTE)], "rarer mixtures"] if len(names) > len(PALETTE) else names
     keys = [
         Patch(facecolor=f, edgecolor="black", label=n) for n, f in zip(shown, fills, strict=False)
     ]

@@ -30,9 +30,8 @@ def sweep_summary(sweep: Sweep) -> str:
     lines = []
     for where, name, some in rows:
         periods = sweep.period.flat[some]
-        lines.append(
-            f"  {where:<19}{name}" + f", period {_span(periods)}" * (not np.isnan(periods).any())
-        )
+        period = "" if np.isnan(periods).any() else f", period {_span(periods)}"
+        lines.append(f"  {where:<19}{name}{period}")
     # Symmetric attractors come and go together.
     texts = (
         (f"{sweep.names[0]} = {event.value:.4g}", event.kind, event.change, event.cause)
@@ -73,4 +72,5 @@ def _spread(texts: list[str], single: bool) -> str:
 
 
 def _some(lines: list[str]) -> list[str]:
-    return lines[:_LISTED] + [f"…and {len(lines) - _LISTED} more."] * (len(lines) > _LISTED)
+    more = len(lines) - _LISTED
+    return [*lines[:_LISTED], f"…and {more} more."] if more > 0 else lines

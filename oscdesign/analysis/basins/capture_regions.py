@@ -46,7 +46,7 @@ class CaptureRegions:
         if new := owner is None:
             if len(self.attractors) == MAX_ATTRACTORS:
                 raise SolveError(
-                    f"the net has over {MAX_ATTRACTORS:,} attractors: scan a smaller --range"
+                    f"the net has over {MAX_ATTRACTORS:,} attractors: scan a smaller `bounds`"
                 )
             owner = len(self.attractors)
             self.attractors.append(found)
@@ -105,10 +105,10 @@ class CaptureRegions:
         for owner, found in enumerate(self.attractors):
             if found.has_phase:
                 radius = self.radii[self.owners == owner].min()
-                loop = self.box.scaled(np.vstack([found.states, found.states[:1]]))
-                length = np.r_[0, np.cumsum(np.linalg.norm(np.diff(loop, axis=0), axis=1))]
+                lap = self.box.scaled(np.vstack([found.states, found.states[:1]]))
+                length = np.r_[0, np.cumsum(np.linalg.norm(np.diff(lap, axis=0), axis=1))]
                 places = np.linspace(0, length[-1], int(min(1024, 1.5 * length[-1] / radius)) + 1)
-                centres = np.transpose([np.interp(places, length, column) for column in loop.T])
+                centres = np.transpose([np.interp(places, length, column) for column in lap.T])
                 parts.append((centres, np.full(len(places), radius), np.full(len(places), owner)))
         return Balls.of(*map(np.concatenate, zip(*parts, strict=True)))
 

@@ -171,7 +171,7 @@ def scan_basins(
     elif grid is None and plane is None and at is None:
         starts = Scatter.of(Box.of(model).part(range(model.size), bounds), random, seed)
     else:
-        raise InputError("--random fills the whole space: drop it, or --grid, --plane and --at")
+        raise InputError("`random` fills the whole space: drop it, or `grid`, `plane` and `at`")
     with running((model, starts), workers, executor, checkpoint, progress) as runner:
         return scan(model, starts, runner)
 

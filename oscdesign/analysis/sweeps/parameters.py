@@ -109,7 +109,7 @@ def _place(net: AnyNet, term: re.Match[str]) -> tuple[str, tuple[int, ...], int]
     if key not in arrays:
         reason = "it is not one of this net's parameters"
         if key == "alpha" and isinstance(net, ContinuousNet):
-            reason = "only the alpha squash has it, so fit with --alpha, or vary gain"
+            reason = "only the alpha squash has it, so fit with `alpha`, or vary gain"
         raise InputError(f"cannot vary {term[0]}: {reason}")
     shape = arrays[key].shape
     fits = len(index) == len(shape) and all(0 <= k < n for k, n in zip(index, shape, strict=True))

@@ -125,16 +125,16 @@ def sweep(
         checkpoint: A folder that keeps finished chunks until the end, so that a job can resume.
     """
     if len(vary) not in (1, 2):
-        raise InputError(f"--vary takes one parameter or two, not {len(vary)}")
+        raise InputError(f"`vary` takes one parameter or two, not {len(vary)}")
     variation = Variation.of(model, list(vary))
     axes = tuple(np.unique(numbers(f"the values of {k}", v, (None,))) for k, v in vary.items())
     most = MAX_ALONG_LINE if len(axes) == 1 else MAX_CELLS
     whole("the number of values", int(np.prod([*map(len, axes)])), 1, most)
     grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
     if np.abs(grid).max() > 1e6:
-        raise InputError("--vary takes values up to a million in size")
+        raise InputError("`vary` takes values up to a million in size")
     variation.arrays(np.array([grid.min(axis=0), grid.max(axis=0)]))  # refuses a τ of 0 at once
-    starts = _STARTS[len(axes)] if starts is None else whole("--starts", starts, 1, 4096)
+    starts = _STARTS[len(axes)] if starts is None else whole("`starts`", starts, 1, 4096)
     box = None if bounds is None else Box.of(model).part(range(model.size), bounds)
 
     from oscdesign.analysis.sweeps import branches

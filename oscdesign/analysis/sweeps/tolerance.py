@@ -86,14 +86,14 @@ def tolerance(
     """
     from oscdesign.runtime.prepared_gait import one_lap
 
-    levels = [between("--noise", level, 0, 1) for level in np.ravel(noise).tolist()]
-    widths = [whole("--bits", width, 2, 52) for width in np.ravel(bits).tolist()]
+    levels = [between("`noise`", level, 0, 1) for level in np.ravel(noise).tolist()]
+    widths = [whole("`bits`", width, 2, 52) for width in np.ravel(bits).tolist()]
     if not levels and not widths:
         levels, widths = [0.001, 0.01, 0.05], [16, 12, 8]
-    nets, tol = whole("--nets", nets, 1, 1_000_000), between("--tol", tol, 1e-4, 1)
+    nets, tol = whole("`nets`", nets, 1, 1_000_000), between("`tol`", tol, 1e-4, 1)
     period, states = one_lap(model)
     model = replace(model, x0=states[0], period=period)
-    rng, trials = np.random.default_rng(whole("--seed", seed, 0, 2**64 - 1)), []
+    rng, trials = np.random.default_rng(whole("`seed`", seed, 0, 2**64 - 1)), []
     with running((), workers, executor, None, progress) as runner, one_blas_thread():
         if model.target is None:
             if (own := _cycle(model)) is None:

@@ -39,7 +39,7 @@ class Join:
 
 
 @dataclass(frozen=True, eq=False)
-class Loop:
+class LoneLap:
     """The recording with its end joined to its start."""
 
     recording: Recording
@@ -102,12 +102,12 @@ class Overlap:
     kink: float  # the same as a share of their own motion, which is how their slopes differ
 
 
-def overlap(loop: Loop) -> Overlap | None:
+def overlap(lone: LoneLap) -> Overlap | None:
     """Where its last rows best retrace its first, as they do if it holds a little over a cycle."""
     from scipy.interpolate import CubicSpline
     from scipy.optimize import minimize_scalar
 
-    view = _fine_view(loop.recording.only(loop.above_noise))
+    view = _fine_view(lone.recording.only(lone.above_noise))
     y = view.values[:, 1:-1]  # the end samples are means over half a step
     y, count = y / (y.std(axis=1, keepdims=True) + TINY), y.shape[1]
     lags = np.arange(int(count / FEWEST_CYCLES), count - 2)

@@ -7,10 +7,10 @@ import numpy as np
 from oscdesign.errors import InputError
 from oscdesign.recordings.diagnostics import Diagnostics
 from oscdesign.recordings.extraction.cleaning import clean
-from oscdesign.recordings.extraction.closing import TABLE, Loop
+from oscdesign.recordings.extraction.closing import TABLE, LoneLap
 from oscdesign.recordings.extraction.cycle import Cycle, checked
 from oscdesign.recordings.extraction.laps import Laps
-from oscdesign.recordings.extraction.lone import closed_loop, outdoing
+from oscdesign.recordings.extraction.lone import closed_lap, outdoing
 from oscdesign.recordings.extraction.lost import without_long_freezes
 from oscdesign.recordings.extraction.mean_cycle import mean_cycle
 from oscdesign.recordings.extraction.multiples import WANDER
@@ -49,11 +49,11 @@ def _declared(recording: Recording, period: float, found: Diagnostics) -> Cycle:
     cycles = (recording.span + recording.step) / period
     if cycles < _SHORTEST:
         raise InputError(
-            f"--data-period is {period:g}, but it lasts only {recording.span:g}: check the unit"
+            f"`data_period` is {period:g}, but it lasts only {recording.span:g}: check the unit"
         )
     if period < (MIN_SAMPLES - 1) * recording.step:
         raise InputError(
-            f"--data-period is {period:g}, under three of its steps of {recording.step:g}: "
+            f"`data_period` is {period:g}, under three of its steps of {recording.step:g}: "
             "check the unit"
         )
     if cycles < FEWEST_CYCLES:
@@ -61,9 +61,9 @@ def _declared(recording: Recording, period: float, found: Diagnostics) -> Cycle:
             if inner.likeness.max() > ALIKE and period > WANDER * inner.period:
                 found.remarks.append(
                     f"It is declared to be one cycle, but repeats about every {inner.period:.3g}. "
-                    "Give that with --data-period to fit one of those."
+                    "Give that with `data_period` to fit one of those."
                 )
-        return _one(recording, Loop.first(recording, period), found)
+        return _one(recording, LoneLap.first(recording, period), found)
     return _several(recording, given_rhythm(recording, period), repeats(recording), SAME)
 
 
@@ -71,13 +71,13 @@ def _unaided(recording: Recording, found: Diagnostics) -> Cycle:
     candidates = repeats(recording)
     rhythm = find_rhythm(recording, candidates)
     if rhythm is None:
-        return _one(recording, closed_loop(recording, candidates, found), found)
-    if loop := outdoing(recording, rhythm):
+        return _one(recording, closed_lap(recording, candidates, found), found)
+    if lone := outdoing(recording, rhythm):
         found.remarks.append(
             f"It roughly repeats every {rhythm.laps.period:.4g}, but was taken as one cycle. "
-            "If it holds several, give that with --data-period."
+            "If it holds several, give that with `data_period`."
         )
-        return _one(recording, loop, found)
+        return _one(recording, lone, found)
     if rhythm.doubt:
         why = "the shorter cycles nearly match each other, but not in every channel or not quite"
         raise two_readings(rhythm.laps.period, rhythm.doubt, why)
@@ -86,10 +86,10 @@ def _unaided(recording: Recording, found: Diagnostics) -> Cycle:
     return cycle
 
 
-def _one(recording: Recording, loop: Loop, found: Diagnostics) -> Cycle:
-    if extra := len(recording.time) - len(loop.recording.time):
+def _one(recording: Recording, lone: LoneLap, found: Diagnostics) -> Cycle:
+    if extra := len(recording.time) - len(lone.recording.time):
         found.remarks.append(f"Rows past the end of the one cycle were left out: {extra:,}.")
-    return one_cycle(loop, found)
+    return one_cycle(lone, found)
 
 
 def _several(
@@ -109,5 +109,5 @@ def _spans_remark(cycle: Cycle, share: float) -> str:
         times += f" and {more:,} more"
     return (
         f"Used the steady span from {times}, which is {share:.0%} of its time. The rest is a gap, "
-        "stands still, or differs in shape or speed. --between picks another span."
+        "stands still, or differs in shape or speed. `between` picks another span."
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from oscdesign.errors import InputError
 from oscdesign.recordings.diagnostics import Diagnostics
-from oscdesign.recordings.extraction.closing import TABLE, Loop, Overlap, overlap
+from oscdesign.recordings.extraction.closing import TABLE, LoneLap, Overlap, overlap
 from oscdesign.recordings.extraction.evidence import independent_channels
 from oscdesign.recordings.extraction.period import Rhythm, two_readings
 from oscdesign.recordings.extraction.repeats import ALIKE, Repeat
@@ -25,33 +25,33 @@ _WHOLE = 0.25  # of a lap; this near a whole number of them, they may make one c
 _MOST_SWINGS = 7  # of a channel within one cycle
 
 
-def closed_loop(recording: Recording, candidates: list[Repeat], found: Diagnostics) -> Loop:
+def closed_lap(recording: Recording, candidates: list[Repeat], found: Diagnostics) -> LoneLap:
     """The one cycle in a recording where nothing repeats, or an error that says why it has none."""
-    loop = Loop.whole(recording)
-    if not loop.shaped.any():
-        cause = "drifts, or is only noise" if loop.drifting.any() else "looks like noise"
+    lone = LoneLap.whole(recording)
+    if not lone.shaped.any():
+        cause = "drifts, or is only noise" if lone.drifting.any() else "looks like noise"
         raise found.no_rhythm(f"every channel {cause}")
-    fault = _fault(loop)
+    fault = _fault(lone)
     likeliest = candidates[0] if candidates and candidates[0].likeness.max() > ALIKE else None
     # Ends can meet by luck, even where the rows between them are several cycles.
-    if not fault and likeliest and 2 * likeliest.period < loop.period and not _is_seamless(loop):
+    if not fault and likeliest and 2 * likeliest.period < lone.period and not _is_seamless(lone):
         fault = "it seems to hold several"
-    jump = _rms(loop.each("jump")[loop.shaped])
-    retraced = overlap(loop) if fault or jump > _DISTINCT else None
+    jump = _rms(lone.each("jump")[lone.shaped])
+    retraced = overlap(lone) if fault or jump > _DISTINCT else None
     if retraced and (fault or retraced.jump < jump / 2):
-        first = Loop.first(recording, retraced.period)
+        first = LoneLap.first(recording, retraced.period)
         if not _fault(first, retraced):
             return first
     if not fault:
-        return loop
+        return lone
     hint = f"its period (perhaps {likeliest.period:.3g})" if likeliest else "its period"
     raise InputError(
         f"nothing in it repeats better than noise would, and it is not one cycle, as {fault}: "
-        f"give {hint} with --data-period, or a steady span with --between"
+        f"give {hint} with `data_period`, or a steady span with `between`"
     )
 
 
-def outdoing(recording: Recording, rhythm: Rhythm) -> Loop | None:
+def outdoing(recording: Recording, rhythm: Rhythm) -> LoneLap | None:
     """The recording as one cycle, if it closes far better than the rhythm's cycles match.
 
     One stride can look like two cycles, as a pelvis rises on each step.
@@ -60,70 +60,70 @@ def outdoing(recording: Recording, rhythm: Rhythm) -> Loop | None:
     count = recording.span / laps.period
     if not 1 < round(count) <= _MOST_SWINGS or abs(count - round(count)) > _WHOLE:
         return None
-    loop = Loop.whole(recording)
-    if _fault(loop):
+    lone = LoneLap.whole(recording)
+    if _fault(lone):
         return None
-    y = laps.by_phase(laps.view.values[loop.shaped])
-    noise = loop.each("noise")[loop.shaped] ** 2
+    y = laps.by_phase(laps.view.values[lone.shaped])
+    noise = lone.each("noise")[lone.shaped] ** 2
     apart = _rms(np.sqrt(2 * np.maximum(unexplained(y, laps.lap) - noise, 0) / known_variance(y)))
-    gap = _rms(loop.each("jump")[loop.shaped])
+    gap = _rms(lone.each("jump")[lone.shaped])
     if apart < _DISTINCT + 2 * gap:
         return None
-    if _is_seamless(loop):
-        return loop
+    if _is_seamless(lone):
+        return lone
     if round(count) > 2:
         return None
     if apart > 2 * _GAP:
-        return loop
+        return lone
     why = "its halves nearly match each other, but not as well as its ends do"
-    raise two_readings(laps.period, loop.period, why)
+    raise two_readings(laps.period, lone.period, why)
 
 
-def _fault(loop: Loop, retraced: Overlap | None = None) -> str | None:
+def _fault(lone: LoneLap, retraced: Overlap | None = None) -> str | None:
     """Why it is not one cycle, if it is not."""
-    shaped = loop.shaped
-    noisy = np.count_nonzero(loop.deviation) - shaped.sum() - loop.drifting.sum()
+    shaped = lone.shaped
+    noisy = np.count_nonzero(lone.deviation) - shaped.sum() - lone.drifting.sum()
     if shaped.sum() < max(noisy, 1):
         return "most of its channels drift, or are only noise"
-    gaps = loop.each("gap") / (loop.deviation + TINY)
-    if loop.drifting.sum() > shaped.sum() or np.abs(gaps[shaped]).mean() > _GAP:
-        gap = _rms(gaps[shaped | loop.drifting])
+    gaps = lone.each("gap") / (lone.deviation + TINY)
+    if lone.drifting.sum() > shaped.sum() or np.abs(gaps[shaped]).mean() > _GAP:
+        gap = _rms(gaps[shaped | lone.drifting])
         return f"it ends {gap:.2g} standard deviations from where it starts"
-    if loop.each("jump")[shaped].mean() > _GAP:
+    if lone.each("jump")[shaped].mean() > _GAP:
         return "its ends do not meet"
-    gaps, speeds = gaps[shaped], loop.each("speed")[shaped]
+    gaps, speeds = gaps[shaped], lone.each("speed")[shaped]
     along = gaps @ speeds / (speeds @ speeds + TINY)  # in cycles
     if abs(along) > _SHORT and _rms(along * speeds) > max(_rms(gaps - along * speeds), _GAP / 2):
         return f"it runs {along:.0%} over" if along > 0 else f"it stops {-along:.0%} short"
-    if _is_restless(loop.standard):
+    if _is_restless(lone.standard):
         return "it swings too often, like noise"
     # Any recording closes if it starts and ends at rest. Only in a drawn one is that the rhythm.
-    if _rest(loop) > (_DRAWN_REST if _is_drawn(loop) else _REST):
+    if _rest(lone) > (_DRAWN_REST if _is_drawn(lone) else _REST):
         return "it starts and ends at rest"
-    if (retraced or len(loop.recording.time) >= _TYPED) and _luck(loop, retraced) > _LUCK:
+    if (retraced or len(lone.recording.time) >= _TYPED) and _luck(lone, retraced) > _LUCK:
         return "its ends meet no better than those of noise might"
     return None
 
 
-def _is_seamless(loop: Loop) -> bool:
+def _is_seamless(lone: LoneLap) -> bool:
     """Whether it was made to close, and does so in full motion."""
-    misses = (loop.each("jump") + loop.each("kink"))[loop.shaped]
-    return bool(misses.mean() < _SEAMLESS and _rest(loop) < _REST)
+    misses = (lone.each("jump") + lone.each("kink"))[lone.shaped]
+    return bool(misses.mean() < _SEAMLESS and _rest(lone) < _REST)
 
 
-def _is_drawn(loop: Loop) -> bool:
+def _is_drawn(lone: LoneLap) -> bool:
     """Whether it is a short table or a clean curve, and not a log."""
-    recording = loop.recording.only(loop.deviation > 0)
+    recording = lone.recording.only(lone.deviation > 0)
     rough = [unpredictability(*present(recording.time, y)) / np.nanstd(y) for y in recording.values]
     return len(recording.time) <= TABLE or max(rough) < _SEAMLESS
 
 
-def _luck(loop: Loop, retraced: Overlap | None) -> float:
+def _luck(lone: LoneLap, retraced: Overlap | None) -> float:
     """The chance that the ends of noise meet as well, in value and in slope, by Fisher's method."""
     from scipy.special import chdtr
 
-    channels, tries = independent_channels(loop.standard), 1
-    misses = np.array([loop.each(miss)[loop.shaped].mean() for miss in ("jump", "kink")])
+    channels, tries = independent_channels(lone.standard), 1
+    misses = np.array([lone.each(miss)[lone.shaped].mean() for miss in ("jump", "kink")])
     freedoms = [channels, channels]
     if retraced:  # the search could make one pair of values meet
         misses = np.array([retraced.jump, retraced.kink])
@@ -133,12 +133,12 @@ def _luck(loop: Loop, retraced: Overlap | None) -> float:
     return float(tries * both * (1 - np.log(both)))
 
 
-def _rest(loop: Loop) -> float:
+def _rest(lone: LoneLap) -> float:
     """The share of its time for which it stands still at its two ends."""
-    y = loop.standard
+    y = lone.standard
     if _rms(y[:, 0] - y[:, -1]) > 1:
         return 0.0  # two poses, as a square wave has
-    near = _GAP + 2 * _rms(loop.each("noise")[loop.shaped] / loop.deviation[loop.shaped])
+    near = _GAP + 2 * _rms(lone.each("noise")[lone.shaped] / lone.deviation[lone.shaped])
     still = [np.mean((run - run[:, :1]) ** 2, axis=0) < near**2 for run in (y, y[:, ::-1])]
     return float(np.argmin(still, axis=1).sum() / y.shape[1])
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from oscdesign.numerics import fourier
 from oscdesign.recordings.diagnostics import Diagnostics, listed
-from oscdesign.recordings.extraction.closing import Join, Loop
+from oscdesign.recordings.extraction.closing import Join, LoneLap
 from oscdesign.recordings.extraction.cycle import OVERSHOOT, Channel, Cycle
 from oscdesign.recordings.extraction.regression import (
     Phases,
@@ -25,26 +25,26 @@ _FINER = 8  # samples for each row, where a Fourier series would ring
 _EVEN, _ROUNDED = 0.02, 0.25  # rows that even times may be off by: exact ones, and rounded ones
 
 
-def one_cycle(loop: Loop, found: Diagnostics) -> Cycle:
+def one_cycle(lone: LoneLap, found: Diagnostics) -> Cycle:
     """Clean, even rows that close are kept as they are."""
-    recording = loop.recording
-    phase = (recording.time - recording.time[0]) / loop.period
-    rows = len(phase) - int(loop.repeated)
+    recording = lone.recording
+    phase = (recording.time - recording.time[0]) / lone.period
+    rows = len(phase) - int(lone.repeated)
     even = rows if rows <= LONG and _is_even(phase, rows) else None
     shown = slice(0, None, 1 + len(phase) // SAMPLED)
     channels = tuple(
         _channel(name, phase, y, join, even, shown)
-        for name, y, join in zip(recording.channels, recording.values, loop.joins, strict=True)
+        for name, y, join in zip(recording.channels, recording.values, lone.joins, strict=True)
     )
-    if loop.repeated:
+    if lone.repeated:
         found.remarks.append("The last row is phase 0 again, so it is not counted twice.")
     elif all(y[0] == y[-1] for y in recording.values):
         found.remarks.append(
             "The last row equals the first, but was kept: delete it if it is a repeat."
         )
-    if noisy := list(compress(recording.channels, loop.each("noise"))):
+    if noisy := list(compress(recording.channels, lone.each("noise"))):
         found.remarks.append(f"Smoothed out the noise in {listed(noisy)}.")
-    return Cycle(channels, loop.period, phase[shown], recording.time[None, [0, -1]], single=True)
+    return Cycle(channels, lone.period, phase[shown], recording.time[None, [0, -1]], single=True)
 
 
 def _channel(

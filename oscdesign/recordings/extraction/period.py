@@ -69,13 +69,13 @@ def given_rhythm(recording: Recording, period: float) -> Rhythm:
         ):
             return Rhythm(repeat, laps)
     raise InputError(
-        f"nothing in it repeats every {period:g}: correct --data-period, or leave it out"
+        f"nothing in it repeats every {period:g}: correct `data_period`, or leave it out"
     )
 
 
 def two_readings(shorter: float, longer: float, why: str) -> InputError:
     return InputError(
-        f"its period could be {shorter:.4g} or {longer:.4g}, as {why}: choose with --data-period"
+        f"its period could be {shorter:.4g} or {longer:.4g}, as {why}: choose with `data_period`"
     )
 
 

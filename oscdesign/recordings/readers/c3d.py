@@ -32,7 +32,7 @@ def read_c3d(path: Path, demo: Demo) -> Table:
     section = sections[pick(demo, sections, "section", [])]
     table = Table(_points(c3d) if section == "points" else _analog(c3d))
     if demo is None and len(sections) > 1:
-        table.remarks.append("Read its points. --demo analog reads its analog channels.")
+        table.remarks.append("Read its points. `demo='analog'` reads its analog channels.")
     header = c3d["header"][_SECTIONS[section]]
     rate = positive("its rate", header["frame_rate"])
     table.columns.append(declared_time((header["first_frame"] + np.arange(table.rows)) / rate))

@@ -18,7 +18,7 @@ from oscdesign.values import numbered, positive
 
 MAX_CHANNELS = 500
 Columns = Sequence[int | str] | None
-_UNLESS_NAMED = ", kept only if --columns names it"
+_UNLESS_NAMED = ", kept only if `columns` names it"
 _SAME_STEP = 1e-3  # relative; a step is typed with about four digits
 
 
@@ -44,7 +44,7 @@ def select(
         raise InputError(
             f"a cycle needs at least {MIN_SAMPLES} rows, one for each time, not {table.rows}"
         )
-    dt = None if dt is None else positive("--dt", dt)
+    dt = None if dt is None else positive("`dt`", dt)
     timer = _timer(table, time, dt, columns)
     if (key := long_format.find_key(table, timer)) is not None:
         table = long_format.pivot(table, key, timer, found.dropped)
@@ -56,7 +56,7 @@ def select(
     else:
         chosen = [_asked_channel(column, table, timer) for column in columns]
         unasked = (c for c in range(len(labels)) if c not in (timer, *chosen))
-        found.dropped |= {labels[c]: "it is not in --columns" for c in unasked}
+        found.dropped |= {labels[c]: "it is not in `columns`" for c in unasked}
     for c in ([] if timer is None else [timer]) + chosen:
         if table.columns[c].fault:
             raise InputError(table.columns[c].fault)
@@ -64,7 +64,7 @@ def select(
         raise found.no_rhythm("it has no channel besides time")
     if len(chosen) > MAX_CHANNELS:
         raise InputError(
-            f"its {len(chosen)} channels are over the limit of {MAX_CHANNELS}: pick with --columns"
+            f"its {len(chosen)} channels are over the limit of {MAX_CHANNELS}: pick with `columns`"
         )
 
     if timer is None:
@@ -93,9 +93,9 @@ def _timer(table: Table, time: int | str | None, dt: float | None, columns: Colu
         return time_column.find_time(table, has_step, [c for c in channels if c is not None])
     if isinstance(time, str) and time.lower() == "none":
         return None
-    timer = _asked("--time", time, table)
+    timer = _asked("time", time, table)
     if not table.columns[timer].sample.size:
-        raise InputError(f"--time asks for {_labels(table)[timer]!r}, which starts with no times")
+        raise InputError(f"`time` asks for {_labels(table)[timer]!r}, which starts with no times")
     return timer
 
 
@@ -104,8 +104,8 @@ def _even_clock(table: Table, dt: float | None, overrides: bool, timeless: bool)
     if dt is None and table.dt is None:
         if not timeless:
             raise InputError(
-                "it has no time column, so give the time between rows with --dt, or name one "
-                "with --time"
+                "it has no time column, so give the time between rows with `dt`, or name one "
+                "with `time`"
             )
         return Clock(np.arange(table.rows, dtype=float))
     if dt is not None and table.dt is not None and not overrides:
@@ -118,7 +118,7 @@ def _check_step(dt: float, step: float, unit: str, source: str) -> None:
     if abs(dt / step - 1) > _SAME_STEP:
         stated = f"{step:g} {unit}".strip()
         raise InputError(
-            f"--dt is {dt:g}, but {source} {stated}: drop --dt, or add --time none to insist"
+            f"`dt` is {dt:g}, but {source} {stated}: drop `dt`, or add `time='none'` to insist"
         )
 
 
@@ -127,7 +127,7 @@ def _remark_on_guess(table: Table, column: Column, label: str) -> None:
         return
     table.remarks.append(f"Took {label!r} as time.")
     if time_column.is_index(column) and not (column.clock or is_percent(column)):
-        table.remarks[-1] += " If it only counts the rows, give their step with --dt."
+        table.remarks[-1] += " If it only counts the rows, give their step with `dt`."
 
 
 def _timed_rows(table: Table, clock: Clock, chosen: list[int], names: tuple[str, ...]) -> Recording:
@@ -219,18 +219,18 @@ def _position(column: int | str, table: Table) -> int | None:
 def _asked(option: str, column: int | str, table: Table) -> int:
     labels, index = _labels(table), _position(column, table)
     if index is None:
-        asked = f"column {column + 1}" if isinstance(column, int | np.integer) else repr(column)
-        raise InputError(f"{option} asks for {asked}, but its columns are: {', '.join(labels)}")
+        asked = int(column) if isinstance(column, np.integer) else column
+        raise InputError(f"`{option}={asked!r}` is none of its columns: {', '.join(labels)}")
     if reason := _unusable(table.columns[index]):
-        raise InputError(f"{option} includes {labels[index]!r}, but {reason}: leave it out")
+        raise InputError(f"`{option}` includes {labels[index]!r}, but {reason}: leave it out")
     return index
 
 
 def _asked_channel(column: int | str, table: Table, timer: int | None) -> int:
-    index = _asked("--columns", column, table)
+    index = _asked("columns", column, table)
     if index == timer:
         raise InputError(
-            f"--columns includes {_labels(table)[index]!r}, which is time: leave it out, or give "
-            "--time none"
+            f"`columns` includes {_labels(table)[index]!r}, which is time: leave it out, or give "
+            "`time='none'`"
         )
     return index

@@ -55,11 +55,11 @@ def read_clock(table: Table, column: Column, label: str) -> Clock:
         raise InputError(
             f"time runs backwards at {table.place(row)}, where {label!r} falls by "
             f"{-steps[at]:g}: sort the rows or split the file there, or if that is not time, "
-            "give --time COLUMN or --time none with --dt"
+            "give another `time`, or `time='none'` with `dt`"
         )
     if np.count_nonzero(steps) < 2:
         raise InputError(
-            f"{label!r} hardly changes, so it cannot be time: give --time none with --dt"
+            f"{label!r} hardly changes, so it cannot be time: give `time='none'` with `dt`"
         )
     if not ticks_each_row(steps):
         known = _spread(known, np.flatnonzero(steps) + 1)

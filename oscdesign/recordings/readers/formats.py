@@ -21,7 +21,7 @@ def read_table(
     size = path.stat().st_size
     if files := bag_files(path):  # one topic of a large bag may be small, so any size will do
         if demo is not None:
-            raise InputError("a ROS bag has no demonstrations: use --topic in place of --demo")
+            raise InputError("a ROS bag has no demonstrations: use `topic` in place of `demo`")
         return read_bag(files, topic)
     check_bytes(size)
     if not path.is_file():
@@ -29,7 +29,7 @@ def read_table(
             "it is a folder or a pipe: give a file, or a folder of .db3 or .mcap files"
         )
     if topic is not None:
-        raise InputError("--topic is for a ROS bag, and this is not one: leave it out")
+        raise InputError("`topic` is for a ROS bag, and this is not one: leave it out")
     suffix = path.suffix.lower()
     if suffix == ".npy":
         return array_table(read_npy(path), demo)

@@ -31,7 +31,7 @@ def read(
         comma_splits = None if columns is None else 1 in columns
         table = read_table(source, demo, topic, comma_splits)
     elif topic is not None:
-        raise InputError("--topic is for a ROS bag, not an array: leave it out")
+        raise InputError("`topic` is for a ROS bag, not an array: leave it out")
     else:
         table = array_table(source, demo)
     label_ros_columns(table)

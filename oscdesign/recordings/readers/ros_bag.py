@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from rosbags.highlevel import AnyReader
 
 _SUFFIXES = (".bag", ".db3", ".mcap")
-# These hold numbers, but are read only if --topic names them.
+# These hold numbers, but are read only if `topic` names them.
 _NOT_MOTION = {
     *("Log", "Clock", "ParameterEvent", "DiagnosticArray", "TFMessage", "WriteSplitEvent"),
     *("Image", "CompressedImage", "CameraInfo", "PointCloud2", "LaserScan", "OccupancyGrid"),
@@ -108,11 +108,11 @@ def _only_topic(bag: "AnyReader") -> str:
         return _checked(bag, usable[0])
     if usable:
         raise InputError(
-            f"{len(usable)} of its topics may hold the rhythm, so choose with --topic: "
+            f"{len(usable)} of its topics may hold the rhythm, so choose with `topic`: "
             f"{_described(bag, usable)}"
         )
     raise InputError(
-        "none of its topics looks like motion, so choose with --topic. It has: "
+        "none of its topics looks like motion, so choose with `topic`. It has: "
         f"{_described(bag, list(bag.topics))}"
     )
 
@@ -123,7 +123,7 @@ def _named_topics(bag: "AnyReader", asked: str) -> list[str]:
     for name in asked.split(","):
         if (found := known.get(name.strip().lstrip("/"))) is None:
             topics = _described(bag, list(bag.topics))
-            raise InputError(f"--topic asks for {name!r}, but its topics are: {topics}")
+            raise InputError(f"`topic` asks for {name!r}, but its topics are: {topics}")
         chosen.append(_checked(bag, found))
     return list(dict.fromkeys(chosen))
 
@@ -132,12 +132,12 @@ def _checked(bag: "AnyReader", topic: str) -> str:
     if not _is_defined(bag, topic):
         raise InputError(
             f"it does not define the message type of {_described(bag, [topic])}: convert it to "
-            "MCAP with `ros2 bag convert` where that type is installed, or give another --topic"
+            "MCAP with `ros2 bag convert` where that type is installed, or give another `topic`"
         )
     if not _has_numbers(bag, topic):
         raise InputError(
             f"{_described(bag, [topic])} holds no numbers, or over {MAX_COLUMNS:,} in a message: "
-            "give another --topic"
+            "give another `topic`"
         )
     return topic
 

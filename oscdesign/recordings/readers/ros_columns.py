@@ -1,6 +1,6 @@
 """What ROS's conventions say of a table's columns: stamps, and the names of joints.
 
-They cover `rostopic echo -p`, `ros2 topic echo --csv`, PlotJuggler and converters of bags.
+They cover `rostopic echo -p`, `ros2 topic echo `csv`, PlotJuggler and converters of bags.
 """
 
 import re

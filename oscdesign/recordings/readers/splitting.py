@@ -112,8 +112,8 @@ def _are_pairs(lines: list[str], comma_splits: bool | None) -> bool:
         return True
     if comma_splits is None:
         raise InputError(
-            f"{pairs[-1][0]!r} may be two numbers, or one with a decimal comma: give --columns 1,2 "
-            "for two, or --columns 1 for one"
+            f"{pairs[-1][0]!r} may be two numbers, or one with a decimal comma: give "
+            "`columns=[0, 1]` for two, or `columns=[0]` for one"
         )
     return comma_splits
 

@@ -28,7 +28,7 @@ class Column:
     fault: str = ""  # its first cell that is not a number, which matters only if it is used
     text: Array | None = None  # its cells, if it holds text
     is_time: bool = False  # the format says so
-    aside: str = ""  # why it is a channel only if --columns names it
+    aside: str = ""  # why it is a channel only if `columns` names it
     alias: str = ""  # its heading in the file, where `name` is a better one
 
     @property
@@ -53,7 +53,7 @@ class Table:
         return max((len(c.values) for c in self.columns if c.values is not None), default=0)
 
     def place(self, row: int) -> str:
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return f"`rows[{row}]`" if self.lines is None else f"line {self.lines[row]}"
 
 
 def check_bytes(size: int) -> None:
@@ -83,7 +83,7 @@ def pick(demo: Demo, names: list[str], kind: str, remarks: list[str]) -> int:
     """Which of several demonstrations, sheets or sections to read. By default, the first."""
     if demo is None:
         if len(names) > 1:
-            remarks.append(f"Read the first of {len(names)} {kind}s. --demo picks another.")
+            remarks.append(f"Read the first of {len(names)} {kind}s. `demo` picks another.")
         return 0
     if demo in names:
         return names.index(str(demo))
@@ -91,9 +91,8 @@ def pick(demo: Demo, names: list[str], kind: str, remarks: list[str]) -> int:
     if isinstance(demo, str) and demo.casefold() in folded:
         return folded.index(demo.casefold())
     if isinstance(demo, str) or not 0 <= demo < len(names):
-        asked = repr(demo) if isinstance(demo, str) else f"number {demo + 1}"
         known = f": {', '.join(names)}" if all(names) else ""
-        raise InputError(f"--demo asks for {asked}, but it has {len(names)} {kind}(s){known}")
+        raise InputError(f"there is no `demo={demo!r}`, as it has {len(names)} {kind}(s){known}")
     return demo
 
 

@@ -45,10 +45,10 @@ def find_time(table: Table, has_step: bool, channels: Collection[int]) -> int | 
     clocks = [c for c in leading if _ticks_like_a_clock(table.columns[c])]
     if leading and leading[0] not in clocks:
         column = table.columns[leading[0]]
-        label = repr(column.name) if column.name else f"column {leading[0] + 1}"
+        label = repr(column.name) if column.name else "a leading column"
         raise InputError(
             f"{label} rises, but more like a position than a clock, so it may not be time: give "
-            f"the time between rows with --dt, or --time {leading[0] + 1} if it is time"
+            f"the time between rows with `dt`, or `time={leading[0]}` if it is time"
         )
     if len(clocks) == 2 and is_index(table.columns[clocks[0]]):
         return clocks[1]

@@ -63,15 +63,14 @@ def _choose(lines: list[str], demo: Demo) -> _Section:
         raise InputError("its sections are all empty: export it again")
     if demo is None and len(filled) == 1:
         return filled[0]
-    choices = ", ".join(f"{sections.index(section) + 1} {section.title!r}" for section in filled)
+    choices = ", ".join(f"`demo={sections.index(s)}` for {s.title!r}" for s in filled)
     if demo is None:
         raise InputError(
-            f"it has {len(filled)} sections with values, so choose one with --demo, by name or "
-            f"number: {choices}"
+            f"it has {len(filled)} sections with values, so choose by name or number: {choices}"
         )
     section = sections[pick(demo, [section.title for section in sections], "section", [])]
     if section not in filled:
-        raise InputError(f"its section {section.title!r} is empty: give --demo one of {choices}")
+        raise InputError(f"its section {section.title!r} is empty: give one of {choices}")
     return section
 
 

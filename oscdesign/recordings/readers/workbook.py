@@ -30,12 +30,12 @@ def read_workbook(path: Path, demo: Demo) -> Table:
                 or sheet.name.casefold() == str(demo).casefold()
             ]
             if hidden := [name for name in book.sheet_names if name not in names]:
-                remarks.append(f"Hidden sheets, read only if --demo names them: {listed(hidden)}.")
+                remarks.append(f"Hidden sheets, read only if `demo` names them: {listed(hidden)}.")
             sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
             # A cover sheet or an empty one is no demonstration.
             sheets = [sheet for sheet in sheets if _has_numbers(sheet.to_python(nrows=400))]
             if not sheets:
-                unread = f", unless in {listed(hidden)}: --demo reads a hidden sheet"
+                unread = f", unless in {listed(hidden)}: `demo` reads a hidden sheet"
                 raise InputError("it holds no table of numbers" + (unread if hidden else ""))
             # Where there is no choice of sheet, `demo` may choose among a Vicon sheet's sections.
             section = None

@@ -43,7 +43,7 @@ class Source:
 def c_source(setup: Setup, name: str) -> Source:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,30}", name) or name.lower() == "math":
         raise InputError(
-            f"--name {name!r} cannot name a C file and its functions: use up to 31 letters, "
+            f"`name={name!r}` cannot name a C file and its functions: use up to 31 letters, "
             "digits and underscores, starting with a letter, as in cpg"
         )
     tables = Tables()

@@ -44,8 +44,8 @@ class Scene:
         ]
         [self.runs] = plane.plot([], [], color="black", linewidth=0.8)
         self.outlines = LineCollection([], colors="black", linewidths=3.6, zorder=3)
-        self.loops = LineCollection([], linewidths=2, zorder=3)
-        for lines in (self.outlines, self.loops):
+        self.cycles = LineCollection([], linewidths=2, zorder=3)
+        for lines in (self.outlines, self.cycles):
             plane.add_collection(lines)
         self.points = plane.scatter([], [], 70, edgecolors="black", zorder=4)
         self.cloud = plane.scatter([], [], 2, zorder=3)
@@ -88,13 +88,13 @@ class Scene:
         for text in legend.get_texts():
             text.set_parse_math(False)
         traces.set_xlabel(time_label(net), parse_math=False)
-        shown = f" (first {len(names)} of {len(moving)})" * (len(moving) > len(names))
+        shown = f" (first {len(names)} of {len(moving)})" if len(moving) > len(names) else ""
         traces.set_ylabel(f"latest run's outputs{shown}")
 
     @property
     def artists(self) -> list[Artist]:
         """In the order that they are drawn."""
-        curves = (*self.nullclines, self.runs, self.outlines, self.loops, self.cloud)
+        curves = (*self.nullclines, self.runs, self.outlines, self.cycles, self.cloud)
         marks = (self.unstable, self.points, self.marks, *self.key)
         return [self.image, self.arrows, *curves, *marks, *self.lines]
 
@@ -124,15 +124,17 @@ class Scene:
             line.set_data(times, output)
 
     def _show_attractors(self, found: PhasePlane, colours: list[str]) -> None:
-        loops, points, clouds = (list[tuple[Array, str]]() for _ in range(3))
+        cycles, points, clouds = (list[tuple[Array, str]]() for _ in range(3))
         for attractor, fill in zip(found.attractors, colours, strict=True):
             states = attractor.states[:, self.states]
             if attractor.has_phase:
-                loops.append((np.vstack([states, states[:1]]), fill))
+                cycles.append((np.vstack([states, states[:1]]), fill))
             else:
                 (points if len(states) < 100 else clouds).extend((state, fill) for state in states)
-        self.outlines.set_segments([states for states, _ in loops])
-        self.loops.set(segments=[states for states, _ in loops], color=[fill for _, fill in loops])
+        self.outlines.set_segments([states for states, _ in cycles])
+        self.cycles.set(
+            segments=[states for states, _ in cycles], color=[fill for _, fill in cycles]
+        )
         for dots, some in ((self.points, points), (self.cloud, clouds)):
             dots.set(
                 offsets=np.reshape([x for x, _ in some], (-1, 2)), facecolor=[f for _, f in some]
@@ -159,5 +161,5 @@ def _colours(attractors: Sequence[Attractor]) -> list[str]:
             attractors[k].states.mean(axis=0).round(3).tolist(),
         ),
     )
-    first = not any(found.kind == CYCLE for found in attractors)  # blue is kept for a cycle
+    first = 0 if any(found.kind == CYCLE for found in attractors) else 1  # blue is for a cycle
     return [colour(first + order.index(k)) for k in range(len(attractors))]

@@ -24,7 +24,7 @@ def sliders_for(net: AnyNet, plane: tuple[int, int], vary: Vary | None) -> list[
     """By default, those of the two neurons in the plane."""
     ranges = vary if isinstance(vary, Mapping) else dict.fromkeys(vary or _usual(net, plane))
     if not 0 < len(ranges) <= _MOST:
-        raise InputError(f"--vary takes from 1 to {_MOST} parameters, not {len(ranges)}")
+        raise InputError(f"`vary` takes from 1 to {_MOST} parameters, not {len(ranges)}")
     sliders = []
     for name, ends in ranges.items():
         parameter = Parameter.of(net, name)

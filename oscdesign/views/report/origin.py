@@ -1,13 +1,9 @@
 """How a model was made, from the notes in its file."""
 
 import shlex
-from typing import Any
-
-import numpy as np
 
 from oscdesign.systems.net import Net
-
-_FROM_ONE = ("columns", "forced", "demo", "time")  # the notes count from 0
+from oscdesign.views.command_line import option
 
 
 def command(net: Net) -> str | None:
@@ -25,21 +21,5 @@ def command(net: Net) -> str | None:
     )
     words = ["oscdesign", "fit", *([str(source)] if source else [])]
     for name, value in options.items():
-        option = "--" + name.replace("_", "-")
-        if isinstance(value, bool):
-            words.append(option if value else f"--no-{name}")
-        else:
-            words += [option, _text(name, value)]
+        words += option(name, value)
     return shlex.join(words)
-
-
-def _text(name: str, value: Any) -> str:
-    if name == "between" and isinstance(value, list):
-        return ":".join(_text("", end) for end in value)
-    if isinstance(value, list):
-        return (";" if np.ndim(np.array(value, object)) > 1 else ",").join(
-            _text(name, v) for v in value
-        )
-    if isinstance(value, int) and name in _FROM_ONE:
-        value += 1
-    return str(value).removesuffix(".0") + "deg" * (name == "phases")

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from oscdesign.analysis.analyze import analyze
-from oscdesign.design.judge import judge
-from oscdesign.design.result import History
 from oscdesign.disk import PathLike, replacing
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.training.judge import judge
+from oscdesign.training.result import History
 from oscdesign.values import Progress, silent
 
 

@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 
 from oscdesign.analysis.analyze import Analysis
 from oscdesign.analysis.basins.scan import scan_basins
-from oscdesign.design.result import FitResult
 from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.training.result import FitResult
 from oscdesign.views import analysis_plots, fit_plots, net_plots
 from oscdesign.views.attractor_summary import headline, percent
 from oscdesign.views.basin_plots import plot_basins
@@ -128,7 +128,7 @@ def _basins(analysis: Analysis) -> str:
     text = f"Where {basins.labels.size:,} random starts end, and a map of the starts in one plane"
     plane = basins if net.size < 2 else scan_basins(net, 256 if net.size <= 8 else 96, at=net.start)
     picture = _image("Basins", (7.5, 6.6), lambda axes: plot_basins(axes, plane))
-    through = " through the model's own start" * (net.size > 2)
+    through = " through the model's own start" if net.size > 2 else ""
     return markup.section("Basins", f"{text}{through}.", markup.table(rows), picture)
 
 

@@ -1,11 +1,13 @@
 """What a reader of a report needs first, in plain words."""
 
 from oscdesign.analysis.analyze import Analysis
-from oscdesign.design.result import FitResult
 from oscdesign.orbits.attractor import FIXED_POINT, STABLE
+from oscdesign.recordings.diagnostics import dropped_lines
 from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.training.result import FitResult
+from oscdesign.values import counted
 from oscdesign.views.attractor_summary import percent
-from oscdesign.views.recording_summary import dropped_lines
+from oscdesign.views.command_line import translated
 from oscdesign.views.summary import accuracy_rows, p_ss_text
 
 _WIDE, _FIRM, _FAITHFUL = 0.9, 0.9, 0.1  # a basin's share, a multiplier and an error
@@ -52,7 +54,7 @@ def verdict(analysis: Analysis, fit: FitResult | None) -> tuple[str, str, str]:
 def key_figures(analysis: Analysis, fit: FitResult | None) -> list[tuple[str, str]]:
     net, cycle = analysis.model, analysis.cycle
     family = f"discrete-time, {net.layout}" if isinstance(net, DiscreteNet) else "continuous-time"
-    outputs = f"{len(net.channels)} output{'s' * (len(net.channels) > 1)}"
+    outputs = counted(len(net.channels), "output")
     rows = [("Network", f"{net.neurons} neurons ({family}), {outputs}")]
     if cycle is not None:
         asked = f" (target: {fit.target.period:.6g})" if fit else ""
@@ -88,9 +90,10 @@ def _recording_rows(made: object) -> list[tuple[str, str]]:
     if isinstance(gap := made.get("closing_gap"), float):
         rows.append(("Closing gap", f"{gap:.1%} RMS between the cycle's end and its start"))
     if isinstance(dropped := made.get("dropped"), dict) and dropped:
-        rows.append(("Dropped", " ".join(dropped_lines({k: str(v) for k, v in dropped.items()}))))
+        lines = dropped_lines({name: str(why) for name, why in dropped.items()})
+        rows.append(("Dropped", translated(" ".join(lines))))
     if isinstance(remarks := made.get("reading"), list) and remarks:
-        rows.append(("Reading", " ".join(map(str, remarks))))
+        rows.append(("Reading", translated(" ".join(map(str, remarks)))))
     return rows
 
 

@@ -1,7 +1,7 @@
 """A pacemaker and a chain of followers: its orbit, its best readout, and their derivatives.
 
 Each follower listens only to earlier neurons, so it is a leaky filter of a periodic signal and
-the orbit needs no integration. Time is in radians of the cycle, and a neuron's `lag` is ωτ.
+the orbit needs no integration. Time is in radians of the cycle, so each τ becomes ωτ.
 Signals are shaped (neurons, phases).
 """
 
@@ -11,12 +11,12 @@ from typing import Self
 
 import numpy as np
 
-from oscdesign.design.direct import pacemaker
 from oscdesign.numerics import fourier
+from oscdesign.training.direct import pacemaker
 from oscdesign.values import Array
 
-# A follower's own multiplier is exp(−2π / lag), at most 0.04. Shorter lags make a net stiff.
-MIN_LAG, MAX_LAG = 0.08, 2.0
+# A follower's own multiplier is exp(−2π / ωτ), at most 0.04. A smaller ωτ makes a net stiff.
+MIN_OMEGA_TAU, MAX_OMEGA_TAU = 0.08, 2.0
 # The price of the outputs' variance under noise in the neurons, against the squared error.
 NOISE_PRICE = 1e-5
 # The share of a neuron's noise variance that a listener's leak lets through.
@@ -26,15 +26,15 @@ _DECAY = 1e-7
 _MOVING_PARAMETERS = 400
 
 
-def lag_of(dial: Array) -> Array:
-    """Map an unbounded parameter into the allowed lags."""
-    return MIN_LAG * (MAX_LAG / MIN_LAG) ** ((1 + np.tanh(dial / 2)) / 2)
+def omega_tau_of(dial: Array) -> Array:
+    """Map an unbounded parameter into the allowed ωτ."""
+    return MIN_OMEGA_TAU * (MAX_OMEGA_TAU / MIN_OMEGA_TAU) ** ((1 + np.tanh(dial / 2)) / 2)
 
 
-def leak(signals: Array, lag: Array | float) -> Array:
-    """The periodic solution of lag·x′ = −x + signal, less its mean."""
+def leak(signals: Array, omega_tau: Array | float) -> Array:
+    """The periodic solution of ωτ·x′ = −x + signal, less its mean."""
     count = signals.shape[-1]
-    gain = 1 / (1 + 1j * np.multiply.outer(lag, np.arange(count // 2 + 1)))
+    gain = 1 / (1 + 1j * np.multiply.outer(omega_tau, np.arange(count // 2 + 1)))
     gain[..., 0] = gain[..., -1] = 0
     return np.fft.irfft(gain * np.fft.rfft(signals), count)
 
@@ -53,7 +53,7 @@ class Goal:
 
 
 class Cascade:
-    """The followers' parameters, evaluated. `followers[k]` is (weights…, mean, lag dial).
+    """The followers' parameters, evaluated. `followers[k]` is (weights…, mean, dial of ωτ).
 
     `shift` is the goal's phase, in radians, when the pacemaker is at its own phase 0.
     """
@@ -63,14 +63,14 @@ class Cascade:
         self.size, self.phases = size, phases = 2 + len(followers), len(goal.samples)
         self.W = np.zeros((size, size))  # without the pacemaker's own weights
         self.mean = np.array([0, 0, *(follower[-2] for follower in followers)])
-        self.lag = np.full(size, 2 * np.pi / pacemaker.cycle().period)
-        self.lag[2:] = lag_of(np.array([follower[-1] for follower in followers]))
+        self.omega_tau = np.full(size, 2 * np.pi / pacemaker.cycle().period)
+        self.omega_tau[2:] = omega_tau_of(np.array([follower[-1] for follower in followers]))
         self.swing = np.empty((size, phases))  # the state less its mean
         self.firing = np.empty((size, phases))  # tanh of the state
         self.swing[:2], self.firing[:2] = goal.pacemaker, np.tanh(goal.pacemaker)
         for i, follower in enumerate(followers, 2):
             self.W[i, :i] = follower[:-2]
-            self.swing[i] = leak(-self.W[i, :i] @ self.firing[:i], self.lag[i])
+            self.swing[i] = leak(-self.W[i, :i] @ self.firing[:i], self.omega_tau[i])
             self.firing[i] = np.tanh(self.swing[i] + self.mean[i])
 
         # Noise in proportion to each neuron's swing, and what it picks up from those before it.
@@ -154,9 +154,14 @@ class Cascade:
             drive[:own] = -np.tensordot(self.W[i, first:i], d_firing[:k, :own], 1)
             drive[own:mean] = -self.firing[:i]
             setting = self.followers[i - 2][-1]
-            d_lag = self.lag[i] * np.log(MAX_LAG / MIN_LAG) * (1 - np.tanh(setting / 2) ** 2) / 4
-            drive[dial] = -d_lag * fourier.derivative(self.swing[i])
-            d_swing[k, : dial + 1] = leak(drive, self.lag[i])
+            d_tau = (
+                self.omega_tau[i]
+                * np.log(MAX_OMEGA_TAU / MIN_OMEGA_TAU)
+                * (1 - np.tanh(setting / 2) ** 2)
+                / 4
+            )
+            drive[dial] = -d_tau * fourier.derivative(self.swing[i])
+            d_swing[k, : dial + 1] = leak(drive, self.omega_tau[i])
             slope = 1 - self.firing[i] ** 2
             d_firing[k, : dial + 1] = slope * d_swing[k, : dial + 1]
             d_firing[k, mean] = slope

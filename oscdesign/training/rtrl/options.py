@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oscdesign.design.forcing.options import MAX_CYCLES
 from oscdesign.errors import InputError
 from oscdesign.systems.architecture import Architecture
 from oscdesign.targets.target import Target
+from oscdesign.training.lesson import MAX_CYCLES
 from oscdesign.values import Array, between, one_or_each, positive, whole
 
 MAX_WEIGHTS, MAX_STATE, MAX_LAYERS = 2000, 256, 8
@@ -92,9 +92,9 @@ class RtrlOptions:
 
 def rtrl_options(
     target: Target,
+    *,
     net: str,
     trainer: str = "gekf",
-    *,
     steps: int = 100,
     forcing: float = 1.0,
     plain: bool = False,
@@ -106,27 +106,44 @@ def rtrl_options(
     rate: float | None = None,
     recurrent_rate: float | None = None,
 ) -> RtrlOptions:
+    """A discrete net's options, for `fit`.
+
+    Args:
+        net: Its layers and delays, such as "4R", "8x2(4)" or "3x2Rx2(2)".
+        trainer: "gd", "cg", "gekf", "ndekf" or "meka".
+        steps: Its steps in a period.
+        forcing: The teacher's weight, from 0 (none) to 1 (full).
+        plain: One run as in the paper, judged on its final weights.
+        restarts: How many runs train at once. By default 16, or fewer for a large net.
+        cycles: Learn for exactly this many cycles.
+        noise: Noise on the forced values, as a share of the amplitude.
+        process_noise: A Kalman trainer's Q.
+        forgetting: A Kalman trainer's λ, or its first and last. By default 0.999 to 0.9999.
+        rate: The learning rate η of "gd" for feed-forward weights. For a Kalman trainer it selects
+            the learning-rate form, and is its first η.
+        recurrent_rate: The learning rate of "gd" for recurrent weights. By default 0.2.
+    """
     wiring, trainer = _checked_net(net, target), str(trainer).lower()
     if trainer not in TRAINERS:
-        raise InputError(f"--trainer must be one of {', '.join(TRAINERS)}, not {trainer!r}")
+        raise InputError(f"`trainer` must be one of {', '.join(TRAINERS)}, not {trainer!r}")
     for option, value, trainers in (
-        ("--process-noise", process_noise, KALMAN),
-        ("--forgetting", forgetting, KALMAN),
-        ("--rate", rate, ("gd", *KALMAN)),
-        ("--recurrent-rate", recurrent_rate, ("gd",)),
+        ("`process_noise`", process_noise, KALMAN),
+        ("`forgetting`", forgetting, KALMAN),
+        ("`rate`", rate, ("gd", *KALMAN)),
+        ("`recurrent_rate`", recurrent_rate, ("gd",)),
     ):
         if value is not None and trainer not in trainers:
             raise InputError(
-                f"{option} is for --trainer {', '.join(trainers)}: drop it for {trainer}"
+                f"{option} is for `trainer` {', '.join(trainers)}: drop it for {trainer}"
             )
-    steps = whole("--steps", steps, *STEPS)
+    steps = whole("`steps`", steps, *STEPS)
     if steps * target.moving.sum() * wiring.weights > _MAX_SENSITIVITIES:
         raise InputError(
             f"steps × channels × weights is over the limit of {_MAX_SENSITIVITIES:,}: "
-            "lower --steps, or choose a smaller --net"
+            "lower `steps`, or choose a smaller `net`"
         )
     if plain and restarts is not None:
-        raise InputError("--plain is a single run: drop it, or --restarts")
+        raise InputError("`plain` is a single run: drop it, or `restarts`")
     most = MAX_RESTARTS
     if trainer in KALMAN:
         most = min(most, _MAX_COVARIANCE // wiring.weights**2)
@@ -139,7 +156,7 @@ def rtrl_options(
     if forgetting is None:
         forgetting = (0.999, 0.9999) if rate is None else 1.0
     first, last = (
-        between("--forgetting", f, 0.9, 1) for f in one_or_each("--forgetting", forgetting, 2)
+        between("`forgetting`", f, 0.9, 1) for f in one_or_each("`forgetting`", forgetting, 2)
     )
     if rate is None:
         recurrent = any(layer.recurrent for layer in wiring.layers)
@@ -149,15 +166,15 @@ def rtrl_options(
         wiring,
         trainer,
         steps,
-        between("--forcing", forcing, 0, 1),
+        between("`forcing`", forcing, 0, 1),
         plain,
-        whole("--restarts", restarts, 1, most),
-        None if cycles is None else whole("--cycles", cycles, 1, MAX_CYCLES),
-        None if noise is None else between("--noise", noise, 0, 0.5),
-        None if process_noise is None else between("--process-noise", process_noise, 0, 1),
+        whole("`restarts`", restarts, 1, most),
+        None if cycles is None else whole("`cycles`", cycles, 1, MAX_CYCLES),
+        None if noise is None else between("`noise`", noise, 0, 0.5),
+        None if process_noise is None else between("`process_noise`", process_noise, 0, 1),
         (first, last),
-        positive("--rate", rate),
-        0.2 if recurrent_rate is None else positive("--recurrent-rate", recurrent_rate),
+        positive("`rate`", rate),
+        0.2 if recurrent_rate is None else positive("`recurrent_rate`", recurrent_rate),
     )
 
 
@@ -165,8 +182,8 @@ def _checked_net(net: str, target: Target) -> Architecture:
     wiring, channels = Architecture.parse(net), target.moving.sum()
     if wiring.layers[-1].units < channels:
         raise InputError(
-            f"--net {net} ends in a layer of {wiring.layers[-1].units}, but the target has "
-            f"{channels} moving channels: give that layer a unit for each, or pick fewer --columns"
+            f"`net={net!r}` ends in a layer of {wiring.layers[-1].units}, but the target has "
+            f"{channels} moving channels: give that layer a unit for each, or pick fewer `columns`"
         )
     for what, count, limit in (
         ("layers", len(wiring.layers), MAX_LAYERS),
@@ -175,7 +192,7 @@ def _checked_net(net: str, target: Target) -> Architecture:
     ):
         if count > limit:
             raise InputError(
-                f"--net {net} has {count:,} {what}, over the limit of {limit:,}: choose a smaller "
-                "net, or leave --net out for direct design"
+                f"`net={net!r}` has {count:,} {what}, over the limit of {limit:,}: choose a "
+                "smaller net, or leave `net` out for direct design"
             )
     return wiring

@@ -10,11 +10,11 @@ from typing import Self
 
 import numpy as np
 
-from oscdesign.design.collocation import Collocation
-from oscdesign.design.instability import Instability
 from oscdesign.numerics import fourier
 from oscdesign.numerics.least_squares import descend
 from oscdesign.systems.readout import Readout
+from oscdesign.training.collocation import Collocation
+from oscdesign.training.instability import Instability
 from oscdesign.values import Array
 
 # Steps cost the cube of neurons × phases. Past this, one attempt would take minutes.
@@ -137,11 +137,11 @@ def fit_freely(
     orbit, strictness = start, min(1.0, (aim / 0.01) ** 2)
     for pull in _PULLS:
         # A light weight on the defect lets the orbit cut corners on its way to the target.
-        point = solve(orbit, pull * strictness, 2, aim / 3)
+        point = solve(orbit, pull=pull * strictness, rigour=2, stability=aim / 3)
         orbit = point.orbit
         if point.error < aim or pull == _PULLS[-1]:
             for rigour in (20, 200):
-                point = solve(point.orbit, pull * strictness, rigour, 2 * aim)
+                point = solve(point.orbit, pull=pull * strictness, rigour=rigour, stability=2 * aim)
             if point.error < aim:
                 break
     return point

@@ -7,14 +7,14 @@ import numpy as np
 
 from oscdesign.analysis.performance import Performance, matching_outputs, performance, shape_error
 from oscdesign.analysis.robustness import kick_response, reach
-from oscdesign.design.accuracy import DEFAULT_TOL, Accuracy, allowances, is_noisy
-from oscdesign.design.result import FitResult, History
 from oscdesign.numerics import fourier
 from oscdesign.orbits.invariant_curve import find_curve
 from oscdesign.orbits.limit_cycle import LimitCycle, NoCycle, find_cycle
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.targets.target import Target
+from oscdesign.training.accuracy import DEFAULT_TOL, Accuracy, allowances, is_noisy
+from oscdesign.training.result import FitResult, History
 from oscdesign.values import Array
 
 PERIOD_TOLERANCE = 1e-3

@@ -5,9 +5,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from oscdesign.design.collocation import LEAST_LAG, Collocation
 from oscdesign.numerics import fourier
 from oscdesign.systems.system import RUNAWAY
+from oscdesign.training.collocation import LEAST_OMEGA_TAU, Collocation
 from oscdesign.values import Array
 
 _SUBSTEPS = 3
@@ -25,7 +25,7 @@ class Instability:
         self._states = fourier.resample(orbit.states, _SUBSTEPS * len(orbit.states))
         self._step, eye = 2 * np.pi / len(self._states), np.eye(len(orbit.W))
         self._slopes = orbit.squash.slope(self._states)[:, None, :]
-        self._jacobians = -(eye + orbit.W * self._slopes) / orbit.lag[:, None]
+        self._jacobians = -(eye + orbit.W * self._slopes) / orbit.omega_tau[:, None]
         self._implicit = np.linalg.inv(eye - self._step / 2 * self._jacobians)
         self._maps = 2 * self._implicit - eye
         with np.errstate(over="ignore", invalid="ignore"):
@@ -45,11 +45,13 @@ class Instability:
         outer *= 2 / np.exp(self.value)
         after = np.array(list(accumulate(self._maps[:0:-1], np.matmul, initial=outer)))[::-1]
         by_jacobian = self._step * (self._implicit @ self._before[:-1] @ after @ self._implicit).mT
-        by_synapse = -by_jacobian / orbit.lag[:, None]
+        by_synapse = -by_jacobian / orbit.omega_tau[:, None]
         slope = orbit.squash.slope
         bend = (slope(self._states + 1e-5) - slope(self._states - 1e-5)) / 2e-5
         fine = np.sum(by_synapse * orbit.W, axis=1) * bend
         by_states = _SUBSTEPS * fourier.resample(fine, len(orbit.states))
         by_W = np.sum(by_synapse * self._slopes, axis=0)
-        by_lag = np.sum(by_synapse * self._jacobians, axis=(0, 2)) * (orbit.lag - LEAST_LAG)
-        return np.concatenate([by_states.ravel(), by_W.ravel(), np.zeros(len(by_lag)), by_lag])
+        by_tau = np.sum(by_synapse * self._jacobians, axis=(0, 2)) * (
+            orbit.omega_tau - LEAST_OMEGA_TAU
+        )
+        return np.concatenate([by_states.ravel(), by_W.ravel(), np.zeros(len(by_tau)), by_tau])

@@ -10,12 +10,12 @@ from typing import Any
 import jax
 import numpy as np
 
-from oscdesign.design.rtrl import gradient, kalman
-from oscdesign.design.rtrl.candidate import Candidate, halves
-from oscdesign.design.rtrl.options import RtrlOptions
-from oscdesign.design.rtrl.rtrl import Learner, Rtrl
-from oscdesign.design.rtrl.starts import Start, start
 from oscdesign.numerics.jax_scope import double_on_cpu, jit_on_one_core
+from oscdesign.training.rtrl import gradient, kalman
+from oscdesign.training.rtrl.candidate import Candidate, halves
+from oscdesign.training.rtrl.options import RtrlOptions
+from oscdesign.training.rtrl.rtrl import Learner, Rtrl
+from oscdesign.training.rtrl.starts import Start, start
 from oscdesign.values import Array
 
 _CYCLES: dict[str, Callable[..., Any]] = {
@@ -47,33 +47,33 @@ class Checkpoint:
         return not (self.error < _DIVERGED and np.isfinite(self.candidate.w).all())
 
 
-def checkpoints(plan: RtrlOptions, seed: int, limit: int) -> Iterator[list[Checkpoint]]:
+def checkpoints(options: RtrlOptions, seed: int, limit: int) -> Iterator[list[Checkpoint]]:
     """Train for `limit` cycles, and yield every run's state now and then."""
-    count = max(min(2, plan.restarts), -(-plan.restarts // _GROUP))
-    size, done = -(-plan.restarts // count), 0
+    count = max(min(2, options.restarts), -(-options.restarts // _GROUP))
+    size, done = -(-options.restarts // count), 0
     # The groups are equal, so that they compile once. They do not depend on the number of cores.
-    groups = [Group(plan, seed, range(k * size, (k + 1) * size)) for k in range(count)]
+    groups = [Group(options, seed, range(k * size, (k + 1) * size)) for k in range(count)]
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         while done < limit:
-            cycles = min(max(1, done // 5), plan.pace, limit - done)
+            cycles = min(max(1, done // 5), options.pace, limit - done)
             found = threads.map(Group.checkpoints_after, groups, [cycles] * count)
-            yield [run for group in found for run in group][: plan.restarts]
+            yield [run for group in found for run in group][: options.restarts]
             done += cycles
 
 
 class Group:
-    def __init__(self, plan: RtrlOptions, seed: int, runs: range) -> None:
-        self.plan, self.cycles = plan, 0
+    def __init__(self, options: RtrlOptions, seed: int, runs: range) -> None:
+        self.options, self.cycles = options, 0
         # Where no teacher reaches the state, the pacemaker must keep time in its place.
-        held = None if plan.forced else plan.pacemaker
-        self.rtrl = Rtrl(plan.architecture, plan.visible, plan.forcing, held)
+        held = None if options.forced else options.pacemaker
+        self.rtrl = Rtrl(options.architecture, options.visible, options.forcing, held)
         self.rng = np.random.default_rng([seed, runs[0], 1])
-        starts = [start(plan, seed, run) for run in runs]
+        starts = [start(options, seed, run) for run in runs]
         self.gain = np.array([each.gain for each in starts])
         self.wanted = np.array([each.wanted for each in starts])
         self.noise = np.array([[[each.settings.level * each.settings.noise]] for each in starts])
         learners = [
-            Learner(each.w, self.rtrl.begin(each.x), _memory(plan, each)) for each in starts
+            Learner(each.w, self.rtrl.begin(each.x), _memory(options, each)) for each in starts
         ]
         self.learners = jax.tree.map(lambda *parts: np.stack(parts), *learners)
 
@@ -85,7 +85,7 @@ class Group:
                 if self.noise.any():
                     teacher = teacher + self.noise * self.rng.normal(size=teacher.shape)
                 self.learners, error = _compiled(
-                    self.plan.trainer, self.rtrl, self.learners, self.wanted, teacher
+                    self.options.trainer, self.rtrl, self.learners, self.wanted, teacher
                 )
                 # JAX would queue the next cycle behind those of the other groups.
                 error = np.asarray(error)
@@ -100,17 +100,19 @@ class Group:
         candidates = [Candidate(w, x, gain, 0 * gain) for w, x, gain in runs]
         return [
             Checkpoint(self.cycles, *run)
-            for run in zip(candidates, errors, halves(self.plan, candidates), strict=True)
+            for run in zip(candidates, errors, halves(self.options, candidates), strict=True)
         ]
 
 
-def _memory(plan: RtrlOptions, start: Start) -> Any:
-    wiring, process_noise = plan.architecture, start.settings.process_noise
-    if plan.trainer == "gd":
-        return gradient.descent_rates(wiring, plan.rate, plan.recurrent_rate)
-    if plan.trainer == "cg":
+def _memory(options: RtrlOptions, start: Start) -> Any:
+    wiring, process_noise = options.architecture, start.settings.process_noise
+    if options.trainer == "gd":
+        return gradient.descent_rates(wiring, options.rate, options.recurrent_rate)
+    if options.trainer == "cg":
         return gradient.first_search(wiring)
-    return kalman.first_filter(wiring, plan.trainer, process_noise, plan.forgetting, plan.rate)
+    return kalman.first_filter(
+        wiring, options.trainer, process_noise, options.forgetting, options.rate
+    )
 
 
 def _cycle(trainer: str, rtrl: Rtrl, learners: Learner, wanted: Any, teacher: Any) -> Any:

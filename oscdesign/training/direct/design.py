@@ -5,12 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from oscdesign.design import free_fit
-from oscdesign.design.accuracy import DEFAULT_TOL, LOST, allowances, is_noisy
-from oscdesign.design.collocation import Collocation
-from oscdesign.design.direct.cascade import Cascade
-from oscdesign.design.direct.growth import Grower, fewest_neurons, to_net
-from oscdesign.design.judge import (
+from oscdesign.numerics import fourier
+from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.readout import Readout
+from oscdesign.targets.target import Target
+from oscdesign.training import free_fit
+from oscdesign.training.accuracy import DEFAULT_TOL, LOST, allowances, is_noisy
+from oscdesign.training.collocation import Collocation
+from oscdesign.training.direct.cascade import Cascade
+from oscdesign.training.direct.growth import Grower, fewest_neurons, to_net
+from oscdesign.training.judge import (
     MOST_OVERSHOOT,
     best_of,
     judge,
@@ -18,11 +22,7 @@ from oscdesign.design.judge import (
     require_period,
     retimed,
 )
-from oscdesign.design.result import FitResult, History
-from oscdesign.numerics import fourier
-from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.readout import Readout
-from oscdesign.targets.target import Target
+from oscdesign.training.result import FitResult, History
 from oscdesign.values import Array, Progress
 
 MAX_NEURONS = 64
@@ -52,11 +52,11 @@ def design(
     fewest = fewest_neurons(job.wanted, job.tol)
     if fewest > (neurons or MAX_NEURONS):
         advice = f"These channels need at least {fewest} neurons at this tolerance. "
-        advice += "Raise --neurons or --tol" if neurons else "Raise --tol or pick fewer --columns"
+        advice += "Raise `neurons` or `tol`" if neurons else "Raise `tol` or pick fewer `columns`"
     elif neurons:
-        advice = "Raise --neurons or --tol, or leave --neurons out"
+        advice = "Raise `neurons` or `tol`, or leave `neurons` out"
     else:
-        advice = "Jumps and sharp corners cost many neurons: raise --tol, or pick fewer --columns"
+        advice = "Jumps and sharp corners cost many neurons: raise `tol`, or pick fewer `columns`"
     return replace(result, advice=advice + ".", history=job.history())
 
 

@@ -9,12 +9,12 @@ from typing import Self
 
 import numpy as np
 
-from oscdesign.design.collocation import Collocation
-from oscdesign.design.forcing.options import ForcingOptions
-from oscdesign.design.free_fit import MAX_UNKNOWNS
 from oscdesign.numerics import fourier
 from oscdesign.numerics.least_squares import descend
 from oscdesign.targets.shapes import sinusoids
+from oscdesign.training.collocation import Collocation
+from oscdesign.training.free_fit import MAX_UNKNOWNS
+from oscdesign.training.lesson import ForcingOptions
 from oscdesign.values import Array, numbered
 
 AMPLITUDE_TOLERANCE = 0.02
@@ -23,26 +23,26 @@ _GRIDS = (49, 97, 193, 385)  # phases
 _IDLE = 0.3  # of the forced amplitude
 
 
-def asked(lesson: ForcingOptions, found: Array) -> Array:
+def asked(options: ForcingOptions, found: Array) -> Array:
     """The phasors of all neurons that meet the request and lie closest to `found`."""
-    assert lesson.phasors is not None
-    phasors, free = found.copy(), lesson.free
-    phasors[list(lesson.forced)] = lesson.phasors
-    if lesson.shape is not None:
+    assert options.phasors is not None
+    phasors, free = found.copy(), options.free
+    phasors[list(options.forced)] = options.phasors
+    if options.shape is not None:
         for _ in range(100):  # Newton's method, by the shortest step
-            slope = 2 * (lesson.shape @ phasors)[free]
-            excess = phasors @ lesson.shape @ phasors
+            slope = 2 * (options.shape @ phasors)[free]
+            excess = phasors @ options.shape @ phasors
             phasors[free] -= excess * slope.conj() / (np.vdot(slope, slope).real + 1e-300)
     return phasors
 
 
-def polish(lesson: ForcingOptions, W: Array, phasors: Array) -> Collocation:
+def polish(options: ForcingOptions, W: Array, phasors: Array) -> Collocation:
     """Weights close to W with a free-running cycle of the right period and these phasors."""
-    states = sinusoids(phasors, 1.0, numbered("x", lesson.size)).samples
-    orbit = Collocation(states, W, np.zeros(len(W)), lesson.lag, lesson.squash)
+    states = sinusoids(phasors, 1.0, numbered("x", options.size)).samples
+    orbit = Collocation(states, W, np.zeros(len(W)), options.omega_tau, options.squash)
     # tanh's harmonics grow with the amplitude and the weights, so refine until they all fit.
     for phases in _GRIDS:
-        if phases * lesson.size > MAX_UNKNOWNS:
+        if phases * options.size > MAX_UNKNOWNS:
             break
         point = _Polish(replace(orbit, states=fourier.resample(orbit.states, phases)), phasors)
         for point in descend(point, steps=100, gain=1e-3):  # noqa: B020
@@ -54,13 +54,13 @@ def polish(lesson: ForcingOptions, W: Array, phasors: Array) -> Collocation:
     return orbit
 
 
-def misses(lesson: ForcingOptions, states: Array) -> list[str]:
+def misses(options: ForcingOptions, states: Array) -> list[str]:
     """Where the first harmonics of a cycle, starting at the target's phase 0, fall short."""
     found = fourier.harmonics(states)[1]
-    judged = list(lesson.forced)
-    if lesson.shape is not None:
-        judged += [i for i in lesson.free if i not in idle(lesson, states)]
-    ratios = found[judged] / asked(lesson, found)[judged]
+    judged = list(options.forced)
+    if options.shape is not None:
+        judged += [i for i in options.free if i not in idle(options, states)]
+    ratios = found[judged] / asked(options, found)[judged]
     sizes, angles = np.abs(ratios) - 1, np.degrees(np.angle(ratios / ratios[0]))
     return [
         f"x{i + 1} is off by {size:+z.1%} in amplitude and {angle:+z.1f}° in phase"
@@ -69,11 +69,11 @@ def misses(lesson: ForcingOptions, states: Array) -> list[str]:
     ]
 
 
-def idle(lesson: ForcingOptions, states: Array) -> list[int]:
+def idle(options: ForcingOptions, states: Array) -> list[int]:
     """The free neurons that hardly move, allowing for a shape that asks them to be small."""
-    weight = 1 if lesson.shape is None else np.sqrt(np.diag(lesson.shape))
+    weight = 1 if options.shape is None else np.sqrt(np.diag(options.shape))
     swing = weight * states.std(axis=0)
-    return [i for i in lesson.free if swing[i] < _IDLE * swing[list(lesson.forced)].min()]
+    return [i for i in options.free if swing[i] < _IDLE * swing[list(options.forced)].min()]
 
 
 class _Polish:

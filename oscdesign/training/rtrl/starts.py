@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oscdesign.design.rtrl.options import RtrlOptions
+from oscdesign.training.rtrl.options import RtrlOptions
 from oscdesign.values import Array
 
 _FIRST_WEIGHTS = 0.1
@@ -31,10 +31,10 @@ class Start(NamedTuple):
     settings: Settings
 
 
-def start(plan: RtrlOptions, seed: int, run: int) -> Start:
+def start(options: RtrlOptions, seed: int, run: int) -> Start:
     """The weights depend on the seed and the run alone, so all trainers can begin alike."""
-    wiring, settings = plan.architecture, _settings(plan, run)
-    shape = plan.target.standardised.at(plan.phase)
+    wiring, settings = options.architecture, _settings(options, run)
+    shape = options.target.standardised.at(options.phase)
     gain = np.maximum(np.sqrt(2), np.abs(shape).max(axis=0) / _HIGHEST_PEAK) / settings.level
     wanted = shape / gain
     w = np.random.default_rng([seed, run]).uniform(-_FIRST_WEIGHTS, _FIRST_WEIGHTS, wiring.weights)
@@ -42,41 +42,46 @@ def start(plan: RtrlOptions, seed: int, run: int) -> Start:
     # The visible units and their taps start on the target, and the hidden ones at 0.
     x = np.zeros(wiring.size)
     taps = x[wiring.size - wiring.taps :].reshape(-1, wiring.layers[-1].units)
-    taps[:, : plan.visible] = wanted[-1 - np.arange(wiring.delays) % plan.steps]
+    taps[:, : options.visible] = wanted[-1 - np.arange(wiring.delays) % options.steps]
     for first in wiring.newest:
-        x[first : first + plan.visible] = wanted[-1]
-    if plan.pacemaker is not None and (run % 4 != 3 or not plan.forced):
-        _add_pacemaker(plan, plan.pacemaker, w, x)
+        x[first : first + options.visible] = wanted[-1]
+    if options.pacemaker is not None and (run % 4 != 3 or not options.forced):
+        _add_pacemaker(options, options.pacemaker, w, x)
     return Start(w, x, gain, wanted, settings)
 
 
-def _settings(plan: RtrlOptions, run: int) -> Settings:
+def _settings(options: RtrlOptions, run: int) -> Settings:
     level, noise, process_noise = _PAPER
-    if not plan.plain:
-        ranges = np.array([_LEVELS, _TAPPED_NOISES if plan.tapped else _NOISES, _PROCESS_NOISES])
+    if not options.plain:
+        ranges = np.array([_LEVELS, _TAPPED_NOISES if options.tapped else _NOISES, _PROCESS_NOISES])
         # Steps of these irrational lengths fill a cube evenly, however few are taken.
         place = (0.25 + run / 1.220744 ** np.arange(1, 4)) % 1
         level, noise, process_noise = ranges[:, 0] * (ranges[:, 1] / ranges[:, 0]) ** place
         # Each cycle gets the same variance of both, however many steps it has.
-        noise, process_noise = noise * np.sqrt(100 / plan.steps), process_noise * 100 / plan.steps
-        if plan.trainer == "cg":  # its directions are conjugate only while the cost stays the same
+        noise, process_noise = (
+            noise * np.sqrt(100 / options.steps),
+            process_noise * 100 / options.steps,
+        )
+        if (
+            options.trainer == "cg"
+        ):  # its directions are conjugate only while the cost stays the same
             noise = 0.0
     return Settings(
         level,
-        noise if plan.noise is None else plan.noise,
-        process_noise if plan.process_noise is None else plan.process_noise,
+        noise if options.noise is None else options.noise,
+        process_noise if options.process_noise is None else options.process_noise,
     )
 
 
-def _add_pacemaker(plan: RtrlOptions, k: int, w: Array, x: Array) -> None:
+def _add_pacemaker(options: RtrlOptions, k: int, w: Array, x: Array) -> None:
     """Set layer k's last two units turning at the target's period.
 
     Hidden units otherwise take most of the training to find a rhythm, and often never do.
     """
-    wiring, turn = plan.architecture, 2 * np.pi / plan.steps
+    wiring, turn = options.architecture, 2 * np.pi / options.steps
     rows, cos, sin = wiring.matrices(w)[k][-2:], np.cos(turn), np.sin(turn)
-    if not plan.forced:  # with no teacher to drive it, its other weights would stop it
+    if not options.forced:  # with no teacher to drive it, its other weights would stop it
         rows[:] = 0
     rows[:, -3:-1] = (1 + turn / 2) * np.array([[cos, -sin], [sin, cos]])
-    end = sum(layer.units * layer.recurrent for layer in wiring.layers[: k + 1])
+    end = sum(layer.units for layer in wiring.layers[: k + 1] if layer.recurrent)
     x[end - 1] = np.sqrt(2 * turn)  # the radius at which tanh cancels that growth

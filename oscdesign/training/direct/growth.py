@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oscdesign.design.direct import pacemaker
-from oscdesign.design.direct.cascade import Cascade, Goal, lag_of, leak
 from oscdesign.numerics import fourier
 from oscdesign.numerics.least_squares import descend
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.readout import Readout
 from oscdesign.targets.target import Target
+from oscdesign.training.direct import pacemaker
+from oscdesign.training.direct.cascade import Cascade, Goal, leak, omega_tau_of
 from oscdesign.values import Array
 
 _MIN_PHASES, _MAX_PHASES = 64, 512
@@ -88,7 +88,7 @@ class Grower:
         weights *= rng.random(shape) < inputs / cascade.size
         weights[:, :2] += 0.5 * rng.normal(size=(_CANDIDATES, 2))
         means, dials = rng.normal(size=(2, _CANDIDATES))
-        best = cascade.worth(leak(-weights @ cascade.firing, lag_of(dials))).argmax()
+        best = cascade.worth(leak(-weights @ cascade.firing, omega_tau_of(dials))).argmax()
         follower = np.r_[weights[best], means[best], dials[best]]
         return Cascade(cascade.goal, cascade.shift, (*cascade.followers, follower))
 
@@ -120,7 +120,7 @@ def to_net(cascade: Cascade, target: Target) -> ContinuousNet:
     matrix = (cascade.readout @ np.linalg.lstsq(cascade.wanted.T, standard)[0]).T
     return ContinuousNet(
         W,
-        tau=cascade.lag * target.period / (2 * np.pi),
+        tau=cascade.omega_tau * target.period / (2 * np.pi),
         bias=cascade.mean + cascade.W @ cascade.firing.mean(axis=1),
         readout=Readout(matrix, -matrix @ cascade.mean).in_units_of(target),
         channels=target.channels,

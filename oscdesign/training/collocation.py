@@ -1,7 +1,7 @@
 """A net and a guess at its cycle as one vector of unknowns, so that both are solved for together.
 
 The guess is held at evenly spaced phases, and its derivative is spectral. Where the defect
-lag·x′ + x + W s(x) − bias vanishes, the guess is a cycle of the net with the wanted period.
+ωτ·x′ + x + W s(x) − bias vanishes, the guess is a cycle of the net with the wanted period.
 It need not be a stable one: only a free run can tell.
 """
 
@@ -17,7 +17,7 @@ from oscdesign.systems.squash import Squash
 from oscdesign.values import Array
 
 # Left free, a fit drives some ωτ towards 0, and the net becomes too stiff for a robot.
-LEAST_LAG = 0.04
+LEAST_OMEGA_TAU = 0.04
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Collocation:
     states: Array
     W: Array
     bias: Array
-    lag: Array  # ωτ
+    omega_tau: Array
     squash: Squash
 
     @classmethod
@@ -35,37 +35,43 @@ class Collocation:
         return cls(states, net.W, net.bias, net.tau * 2 * np.pi / period, net.squash)
 
     def to_net(self, period: float) -> ContinuousNet:
-        tau = self.lag * period / (2 * np.pi)
+        tau = self.omega_tau * period / (2 * np.pi)
         return ContinuousNet(self.W, tau, self.bias, self.squash, x0=self.states[0])
 
     @property
     def unknowns(self) -> Array:
-        """States, weights, biases and log(lag − LEAST_LAG), in that order."""
-        log_lag = np.log(self.lag - LEAST_LAG)
-        return np.concatenate([self.states.ravel(), self.W.ravel(), self.bias, log_lag])
+        """States, weights, biases and log(ωτ − its least value), in that order."""
+        log_tau = np.log(self.omega_tau - LEAST_OMEGA_TAU)
+        return np.concatenate([self.states.ravel(), self.W.ravel(), self.bias, log_tau])
 
     def moved_to(self, unknowns: Array) -> Self:
         """Take new values for the leading unknowns. The rest keep theirs."""
         unknowns = np.r_[unknowns, self.unknowns[len(unknowns) :]]
         ends = np.cumsum([self.states.size, self.W.size, self.bias.size])
-        states, W, bias, log_lag = np.split(unknowns, ends)
+        states, W, bias, log_tau = np.split(unknowns, ends)
         states, W = states.reshape(self.states.shape), W.reshape(self.W.shape)
-        lag = LEAST_LAG + np.exp(np.clip(log_lag, -20, 20))  # a wild trial step must stay finite
-        return replace(self, states=states, W=W, bias=bias, lag=lag)
+        omega_tau = LEAST_OMEGA_TAU + np.exp(
+            np.clip(log_tau, -20, 20)
+        )  # a wild trial step must stay finite
+        return replace(self, states=states, W=W, bias=bias, omega_tau=omega_tau)
 
     def defect(self) -> Array:
-        own = flow.velocity(self.states, self.W, self.lag, self.bias, self.squash)
-        defect: Array = self.lag * (fourier.derivative(self.states) - own)
+        own = flow.velocity(self.states, self.W, self.omega_tau, self.bias, self.squash)
+        defect: Array = self.omega_tau * (fourier.derivative(self.states) - own)
         return defect.ravel()
 
     def jacobian(self) -> Array:
         """The derivative of `defect` by `unknowns`."""
         phases, size = self.states.shape
         every, eye = np.arange(phases), np.eye(size)
-        by_states = np.einsum("ab,ij->aibj", fourier.derivative(np.eye(phases)), np.diag(self.lag))
+        by_states = np.einsum(
+            "ab,ij->aibj", fourier.derivative(np.eye(phases)), np.diag(self.omega_tau)
+        )
         by_states[every, :, every, :] += eye + self.W * self.squash.slope(self.states)[:, None, :]
         by_W = np.einsum("ip,aq->aipq", eye, self.squash(self.states))
         by_bias = np.tile(-eye, (phases, 1))
-        by_lag = ((self.lag - LEAST_LAG) * fourier.derivative(self.states))[:, :, None] * eye
-        parts = (by_states, by_W, by_bias, by_lag)
+        by_tau = ((self.omega_tau - LEAST_OMEGA_TAU) * fourier.derivative(self.states))[
+            :, :, None
+        ] * eye
+        parts = (by_states, by_W, by_bias, by_tau)
         return np.hstack([part.reshape(phases * size, -1) for part in parts])

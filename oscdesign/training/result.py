@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from oscdesign.analysis.performance import Performance, p_ss_figures
-from oscdesign.design.accuracy import Accuracy
 from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
 from oscdesign.orbits.limit_cycle import LimitCycle
@@ -14,6 +13,7 @@ from oscdesign.recordings.inspection import Inspection
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.targets.target import Target
+from oscdesign.training.accuracy import Accuracy
 from oscdesign.values import Array
 
 if TYPE_CHECKING:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from oscdesign.design.result import History
-from oscdesign.design.rtrl.log import Log
-from oscdesign.design.rtrl.options import RtrlOptions
-from oscdesign.design.rtrl.restarts import Checkpoint, checkpoints
+from oscdesign.training.result import History
+from oscdesign.training.rtrl.log import Log
+from oscdesign.training.rtrl.options import RtrlOptions
+from oscdesign.training.rtrl.restarts import Checkpoint, checkpoints
 from oscdesign.values import Progress
 
 FAIR = 80.0  # a run is a success when both halves of P_ss reach this
@@ -16,16 +16,16 @@ _LOOKS, _BAND, _RISE, _FALL = 5, 4.0, 0.1, 0.9
 
 
 def single_runs(
-    plan: RtrlOptions, seed: int, progress: Progress, limit: int | None = None
+    options: RtrlOptions, seed: int, progress: Progress, limit: int | None = None
 ) -> list[tuple[Checkpoint, History]]:
-    """Where each run ends: at `plan.cycles`, or else once it has settled or reached `limit`."""
-    limit, log = plan.cycles or limit or default_limit(plan), Log()
+    """Where each run ends: at `options.cycles`, or else once it has settled or reached `limit`."""
+    limit, log = options.cycles or limit or default_limit(options), Log()
     ended: dict[int, tuple[Checkpoint, History]] = {}
-    for runs in checkpoints(plan, seed, limit):
+    for runs in checkpoints(options, seed, limit):
         log.add(runs)
         for k, run in enumerate(runs):
             over = run.cycles == limit or not np.isfinite(run.error)
-            may_stop = plan.cycles is None and run.halves.min() >= FAIR
+            may_stop = options.cycles is None and run.halves.min() >= FAIR
             if k not in ended and (over or (may_stop and _settled(log.history(k)))):
                 ended[k] = run, log.history(k)
         if len(ended) == len(runs):
@@ -34,8 +34,8 @@ def single_runs(
     return [ended[k] for k in sorted(ended)]
 
 
-def default_limit(plan: RtrlOptions) -> int:
-    return _LIMIT * plan.pace
+def default_limit(options: RtrlOptions) -> int:
+    return _LIMIT * options.pace
 
 
 def _settled(history: History) -> bool:

@@ -13,8 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from oscdesign.design.rtrl.rtrl import Learner, Rtrl
 from oscdesign.systems.architecture import Architecture
+from oscdesign.training.rtrl.rtrl import Learner, Rtrl
 
 FIRST_VARIANCE = 100.0
 # Forgetting inflates P in directions that the data never excite, until the filter blows up.

@@ -1,10 +1,10 @@
 """Jouffroy's online rule: the state x, its sensitivities Z and the weights W as one ODE.
 
-Time is in radians of the target's cycle, so `lag` is ωτ. With x* the teacher, and x̄_ij equal to
-x*_j where the connection from j to i is forced and to x_j elsewhere:
+Time is in radians of the target's cycle, so each τ becomes ωτ. With x* the teacher, and x̄_ij equal
+to x*_j where the connection from j to i is forced and to x_j elsewhere:
 
-    lag_i ẋ_i    = −x_i − Σ_j W_ij s(x̄_ij)
-    lag_i Ż_ipq  = −Z_ipq − Σ_{j not forced} W_ij s′(x_j) Z_jpq − δ_ip s(x̄_iq)
+    ωτ_i ẋ_i    = −x_i − Σ_j W_ij s(x̄_ij)
+    ωτ_i Ż_ipq  = −Z_ipq − Σ_{j not forced} W_ij s′(x_j) Z_jpq − δ_ip s(x̄_iq)
     h            = vᵀ A u, with (u, v) = (x*, ẋ*) on forced neurons and (x, ẋ) on free ones
     Ẇ_pq         = −η [Σ_{i forced} (x_i − x*_i) Z_ipq + β h ∂h/∂W_pq]
 
@@ -32,7 +32,7 @@ _MAX_STEPS_PER_CYCLE = 2000
 
 @partial(
     jax.tree_util.register_dataclass,
-    data_fields=["teacher", "forced", "replaced", "lag", "shape", "rate", "beta"],
+    data_fields=["teacher", "forced", "replaced", "omega_tau", "shape", "rate", "beta"],
     meta_fields=["squash"],
 )
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Rule:
     teacher: Array  # (2, harmonics, n): cosine and sine amplitudes, 0 on free neurons
     forced: Array  # (n,) bool
     replaced: Array  # (n, n) bool: the connections that carry the teacher
-    lag: Array  # (n,)
+    omega_tau: Array  # (n,)
     shape: Array  # (n, n): A
     rate: float  # η
     beta: float
@@ -71,7 +71,7 @@ def learn(rule: Rule, state: State, cycles: int) -> State:
         states, solved = _solve(rule, state, cycles)
         states = State(*map(np.asarray, states))
     if not (solved and all(np.isfinite(part).all() for part in states)):
-        raise SolveError("the online rule diverged: lower --rate")
+        raise SolveError("the online rule diverged: lower `rate`")
     return states
 
 
@@ -88,10 +88,10 @@ def rates(t: Any, state: State, rule: Rule) -> Any:
     taught, taught_rate = cos @ even + sin @ odd, (order * cos) @ odd - (order * sin) @ even
 
     heard = jnp.where(rule.replaced, rule.squash(taught), rule.squash(x))
-    dx = flow.leaky_velocity(x, jnp.sum(W * heard, axis=1), rule.lag, 0)
+    dx = flow.leaky_velocity(x, jnp.sum(W * heard, axis=1), rule.omega_tau, 0)
     coupling = jnp.where(rule.replaced, 0, W * rule.squash.slope(x))
     synaptic = jnp.tensordot(coupling, Z, 1) + jnp.eye(len(x))[:, :, None] * heard[:, None, :]
-    dZ = flow.leaky_velocity(Z, synaptic, rule.lag[:, None, None], 0)
+    dZ = flow.leaky_velocity(Z, synaptic, rule.omega_tau[:, None, None], 0)
 
     miss = jnp.where(rule.forced, x - taught, 0)
     u, v = jnp.where(rule.forced, taught, x), jnp.where(rule.forced, taught_rate, dx)

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from oscdesign.design.rtrl.rtrl import Learner, Rtrl
 from oscdesign.systems.architecture import Architecture
+from oscdesign.training.rtrl.rtrl import Learner, Rtrl
 from oscdesign.values import Array
 
 _BRACKET = 4.0 ** np.arange(-3, 4)  # lengths to try, as multiples of the last step's

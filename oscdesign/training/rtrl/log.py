@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from oscdesign.design.result import History
-from oscdesign.design.rtrl.restarts import Checkpoint
+from oscdesign.training.result import History
+from oscdesign.training.rtrl.restarts import Checkpoint
 
 _MAX_ROWS = 1000
 

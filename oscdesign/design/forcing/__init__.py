@@ -1,1 +1,0 @@
-"""Teacher forcing of continuous-time nets."""
