@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 import oscdesign
 from oscdesign.analysis.performance import shape_error
 from oscdesign.numerics import fourier
-from oscdesign.systems.flow import rk4_step
+from oscdesign.numerics.arrays import rk4_step
 from oscdesign.training.judge import judge
 
 NAMES = ("winter_normal", "laikago_trot", "opensim_run")

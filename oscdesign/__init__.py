@@ -6,6 +6,7 @@ from oscdesign.analysis.performance import Performance, performance
 from oscdesign.analysis.sweeps.sweep import Sweep, sweep
 from oscdesign.analysis.sweeps.tolerance import Tolerance, tolerance
 from oscdesign.errors import InputError, SolveError
+from oscdesign.methods import attach
 from oscdesign.orbits.attractor import Attractor
 from oscdesign.papers.reproduction import reproduce
 from oscdesign.recordings.inspection import Inspection, inspect
@@ -14,15 +15,19 @@ from oscdesign.runtime.simulation import Run, simulate
 from oscdesign.runtime.stepper import Stepper
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet, Layer
+from oscdesign.systems.equations import Flow, Map
 from oscdesign.systems.model_file import load
 from oscdesign.systems.readout import Readout
 from oscdesign.systems.squash import Squash
+from oscdesign.systems.system import System
 from oscdesign.targets.target import Target
 from oscdesign.training.fit import fit
 from oscdesign.training.result import FitResult, History
 from oscdesign.version import VERSION as __version__
 from oscdesign.views.explorer.explore import explore
 from oscdesign.views.report.report import report
+
+attach()
 
 __all__ = [
     "Analysis",
@@ -32,10 +37,12 @@ __all__ = [
     "DiscreteNet",
     "Export",
     "FitResult",
+    "Flow",
     "History",
     "InputError",
     "Inspection",
     "Layer",
+    "Map",
     "Performance",
     "Readout",
     "Run",
@@ -43,6 +50,7 @@ __all__ = [
     "Squash",
     "Stepper",
     "Sweep",
+    "System",
     "Target",
     "Tolerance",
     "__version__",

@@ -1,7 +1,9 @@
 """The array and callback types, and the checks that turn a caller's values into them."""
 
+import sys
 from collections.abc import Callable
-from typing import Any
+from copy import copy
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 from oscdesign.errors import InputError
 
 Array = NDArray[Any]
+_T = TypeVar("_T")
 # Told what is being done, and the share of it that is finished where that is known.
 Progress = Callable[[str, float | None], None]
 
@@ -19,8 +22,9 @@ def silent(message: str, done: float | None) -> None:
 
 def numbers(name: str, value: object, shape: tuple[int | None, ...]) -> Array:
     """A read-only copy of `value` as finite floats. None in `shape` allows any length."""
+    traced = _traced(value)
     try:
-        array = np.asarray(value)
+        array = sys.modules["jax"].numpy.asarray(value) if traced else np.asarray(value)
     except ValueError:
         raise InputError(f"{name} has rows of different lengths") from None
     if array.dtype.kind not in "iuf":
@@ -29,6 +33,8 @@ def numbers(name: str, value: object, shape: tuple[int | None, ...]) -> Array:
         wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
     ):
         raise InputError(f"{name} must be {_size(shape)}, but it is {_size(array.shape)}")
+    if traced:
+        return array
     if not np.isfinite(array).all():
         raise InputError(f"{name} is not finite: replace its NaN or infinite values")
     array = array.astype(float)
@@ -39,10 +45,13 @@ def numbers(name: str, value: object, shape: tuple[int | None, ...]) -> Array:
 def one_or_each(name: str, value: object, count: int) -> Array:
     """`count` numbers, where a single one stands for all."""
     single = value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
-    return numbers(name, [single] * count if np.isscalar(single) else value, (count,))
+    is_single = np.isscalar(single) or getattr(single, "shape", None) == ()
+    return numbers(name, [single] * count if is_single else value, (count,))
 
 
-def positive(name: str, value: object) -> float:
+def positive(name: str, value: Any) -> float:
+    if _traced(value):
+        return value
     number = float(numbers(name, value, ()))
     if number <= 0:
         raise InputError(f"{name} must be above 0, not {number:g}")
@@ -81,6 +90,21 @@ def counted(count: int, noun: str) -> str:
 def numbered(letter: str, count: int) -> tuple[str, ...]:
     """Default names, from 1: x1, x2, … for neurons and y1, y2, … for other channels."""
     return tuple(f"{letter}{i + 1}" for i in range(count))
+
+
+def unchecked(original: _T, **fields: Any) -> _T:
+    """A copy with these attributes, even of a frozen object, and with none of its checks."""
+    changed = copy(original)
+    vars(changed).update(fields)
+    return changed
+
+
+def _traced(value: object) -> bool:
+    """Inside a user's JAX code a value has a shape, but no numbers to check."""
+    jax: Any = sys.modules.get("jax")
+    if not hasattr(jax, "tree") or isinstance(value, np.ndarray | float | int):
+        return False
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
 
 
 def _size(shape: tuple[int | None, ...]) -> str:

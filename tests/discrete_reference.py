@@ -1,6 +1,6 @@
 """A discrete net, RTRL and the Kalman trainers as plain NumPy loops, sharing no package code.
 
-`layers` is a list of (units, recurrent, linear). The weights are the units' rows [W R bias].
+`layers` is a list of (units, recurrent, activation). The weights are the units' rows [W R bias].
 """
 
 import numpy as np
@@ -10,10 +10,10 @@ def step(layers, delays, w, x, xp=np):
     """The next state and the last layer's output. `xp` may be jax.numpy, to differentiate it."""
     taps = x[len(x) - delays * layers[-1][0] :]
     y, kept, at, used = taps, [], 0, 0
-    for units, recurrent, linear in layers:
+    for units, recurrent, activation in layers:
         inputs = xp.concatenate([y, x[used : used + units * recurrent], xp.ones(1)])
         y = w[at : at + units * len(inputs)].reshape(units, -1) @ inputs
-        y = y if linear else xp.tanh(y)
+        y = y if activation == "linear" else xp.tanh(y)
         at, used, kept = at + units * len(inputs), used + units * recurrent, kept + [y] * recurrent
     return xp.concatenate([*kept, xp.concatenate([y, taps])[: len(taps)]]), y
 
@@ -44,12 +44,12 @@ class Run:
         """The visible outputs and their derivatives by the weights."""
         x, S, first_tap = self.x, self.S, self.first_tap
         y, dy, new_x, new_S, used = x[first_tap:], S[first_tap:], [], [], 0
-        for (units, recurrent, linear), columns in zip(self.layers, self.columns, strict=True):
+        for (units, recurrent, activation), columns in zip(self.layers, self.columns, strict=True):
             own, matrix = slice(used, used + units * recurrent), self.w[columns]
             inputs = np.concatenate([y, x[own], [1]])
             y, dy = matrix @ inputs, matrix[:, :-1] @ np.concatenate([dy, S[own]])
             dy[np.arange(units)[:, None], columns] += inputs
-            if not linear:
+            if activation == "tanh":
                 y = np.tanh(y)
                 dy *= (1 - y**2)[:, None]
             if recurrent:

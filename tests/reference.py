@@ -11,6 +11,8 @@ def field(net, external=0):
     squash = {
         "tanh": np.tanh,
         "linear": lambda x: x,
+        "logistic": lambda x: 1 / (1 + np.exp(-x)),
+        "relu": lambda x: np.maximum(x, 0),
         "alpha": lambda x: np.tanh(2 / (1 + np.exp(-net.squash.alpha * x)) - 1),
     }[net.squash.name]
     return lambda t, x: (-x - net.W @ squash(x) + net.bias) / net.tau + external

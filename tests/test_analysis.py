@@ -1,5 +1,6 @@
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 import reference
@@ -7,34 +8,34 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
-from oscdesign import ContinuousNet, InputError, Squash, performance
+from oscdesign import ContinuousNet, InputError, Squash, System, performance
 from oscdesign.analysis.performance import shape_error
 from oscdesign.analysis.robustness import reach
-from oscdesign.orbits.limit_cycle import NoCycle, find_cycle
+from oscdesign.orbits import settle
+from oscdesign.orbits.rollout import Rollout
+from oscdesign.orbits.settle import NoCycle
 from oscdesign.targets.shapes import SHAPES
 
 CIRCLE = SHAPES["circle"]
 
 
-@dataclass
-class RotatingMap:
-    """A discrete-time model that turns by a fixed angle, with its radius drawn to 1 or left be."""
+def find_cycle(net, guess):
+    return settle.find_cycle(Rollout(net), guess)
 
-    steps_per_turn: float
-    attracting: bool = True
-    channels = ("x", "y")
-    start = np.array([1.0, 0.0])
 
-    def time_step(self, period):
-        return 2 * np.pi / 50
+class RotatingMap(System):
+    """It turns by a fixed angle, with its radius drawn to 1 or left be."""
 
-    def advance(self, x, dt):
-        z = (x[..., 0] + 1j * x[..., 1]) * np.exp(2j * np.pi / self.steps_per_turn)
-        z = z / np.sqrt(abs(z)) if self.attracting else z
-        return np.stack([z.real, z.imag], axis=-1)
+    discrete, dt, bounds = True, 2 * np.pi / 50, [(-2, 2)] * 2
+    channels, x0 = ("x", "y"), np.array([1.0, 0.0])
 
-    def outputs(self, x):
-        return x
+    def __init__(self, steps_per_turn, attracting=True):
+        self.params, self.attracting = {"turn": 2 * np.pi / steps_per_turn}, attracting
+
+    def rule(self, x):
+        z = (x[0] + 1j * x[1]) * jnp.exp(1j * self.params["turn"])
+        z = z / jnp.sqrt(abs(z)) if self.attracting else z
+        return jnp.array([z.real, z.imag])
 
     def near_origin(self, target):
         return np.full(2, 1e-4)
@@ -95,7 +96,7 @@ def test_the_published_cycle(published):
     # In the plane, Liouville's formula gives the multiplier from the Jacobian's trace.
     trace = np.mean(-2 - (1 - np.tanh(states) ** 2) @ np.diag(published.W))
     assert cycle.floquet == pytest.approx(np.exp(trace * period), rel=1e-3)
-    assert reach(published, cycle) == 1
+    assert reach(Rollout(published), cycle, 0.1) == 1
 
 
 @pytest.mark.parametrize(("alpha", "period"), [(2, 6.29), (10, 9.25)])
@@ -136,4 +137,4 @@ def test_reach_counts_only_the_cycle_it_is_given():
     ).y[2::3, -1]
     share = np.mean(ends > 0)
     assert share < 0.97
-    assert reach(net, cycle) == pytest.approx(share, abs=0.05)
+    assert reach(Rollout(net), cycle, 0.1) == pytest.approx(share, abs=0.05)

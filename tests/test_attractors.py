@@ -11,8 +11,8 @@ from scipy.optimize import fsolve
 from test_discrete_model import rotation, two_rhythms
 
 from oscdesign import ContinuousNet, DiscreteNet, Layer, SolveError, Squash, analyze, load
-from oscdesign.orbits.limit_cycle import LimitCycle
-from oscdesign.systems.system import run
+from oscdesign.orbits.attractor import Attractor
+from oscdesign.orbits.rollout import Rollout
 
 BISTABLE = ContinuousNet([[-1.9, -0.5], [2.1, -1.3]], bias=[0.4, -1.6])
 PUBLISHED = ContinuousNet([[-1.31, -1.27], [1.19, -1.13]])
@@ -154,7 +154,7 @@ def test_a_map_has_its_rotation_rate_and_phase_response():
     [cycle], figures = analysis.attractors, analysis.figures()["attractors"][0]
 
     def turns(x):
-        states = run(net, np.asarray(x), 0.1, 4000)
+        states = Rollout(net).run(np.asarray(x), 0.1, 4000)
         return np.unwrap(np.arctan2(states[:, 1], states[:, 0])) / (2 * np.pi)
 
     free = turns(cycle.states[0])
@@ -180,8 +180,9 @@ def test_a_neutral_centre_has_no_stable_attractor():
 
 
 def test_the_error_estimate_can_make_a_verdict_uncertain(found):
-    def verdict(*multipliers):
-        return LimitCycle(np.zeros((8, 2)), 1.0, np.array(multipliers)).verdict
+    def verdict(trivial, floquet):
+        figures = np.array([trivial, floquet]), floquet, trivial - 1
+        return Attractor.cycle(np.zeros((8, 2)), 1.0, *figures).verdict
 
     assert verdict(1 + 1e-7, 0.999) == "stable"
     assert verdict(1 + 6e-4, 0.999) == "uncertain"

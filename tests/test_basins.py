@@ -11,7 +11,7 @@ from test_attractors import BISTABLE, PUBLISHED
 from typer.testing import CliRunner
 
 from oscdesign import ContinuousNet, DiscreteNet, InputError, Layer, Squash, load, scan_basins
-from oscdesign.analysis.basins import compiled, scanner, statistics
+from oscdesign.analysis.basins import labeller, scanner, statistics
 from oscdesign_cli.main import app
 
 
@@ -38,7 +38,7 @@ def test_labels_do_not_depend_on_earlier_calls_chunks_or_cores(monkeypatch):
     first = scan_basins(BISTABLE, 301, workers=1).labels
     scan_basins(PUBLISHED, 64)
     monkeypatch.setattr(scanner, "_CHUNK", 3000)
-    monkeypatch.setattr(compiled, "_TILES", 2)
+    monkeypatch.setattr(labeller, "_TILES", 2)
     assert np.array_equal(scan_basins(BISTABLE, 301, workers=5).labels, first)
 
 
@@ -165,14 +165,14 @@ def test_the_analyze_command(run):
         ("basins net.json --range 0:1,0:1,0:1", "2 of them"),
         ("basins net.json --range 0:1e30", "over the limit"),
         ("basins net.json --range 0:nan", "not finite"),
-        ("basins net.json --plane 1,3", "from x1 to x2"),
+        ("basins net.json --plane 1,3", "states of the 2, as in --plane 1,2"),
         ("basins net.json --plane 1,1", "two different"),
         ("basins net.json --at 1,2,3", "list of 2"),
         ("basins net.json --at 5=1", "from 1 to 2"),
         ("basins net.json --at 1=2,3", "as in 3=0.5"),
         ("basins net.json -o net.json", "would replace"),
         ("analyze net.json --min-basin 90", "at most 1"),
-        ("analyze net.json --plane 4,5", "from x1 to x2"),
+        ("analyze net.json --plane 4,5", "states of the 2, as in --plane 1,2"),
         ("analyze net.json --target nothing.csv", "no such file"),
         ("analyze nothing.json", "no such file"),
     ],

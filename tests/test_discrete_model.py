@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oscdesign import DiscreteNet, InputError, Layer, SolveError, Target, load, simulate
-from oscdesign.orbits.invariant_curve import find_curve
-from oscdesign.orbits.limit_cycle import NoCycle
+from oscdesign.orbits.rollout import Rollout
+from oscdesign.orbits.settle import NoCycle, find_cycle
 from oscdesign.systems.architecture import Architecture
-from oscdesign.systems.system import run
 from oscdesign.targets.shapes import SHAPES
+from oscdesign.training.judge import judge
 
 
 @st.composite
@@ -22,6 +22,7 @@ def nets(draw):
     wiring, rng = Architecture.parse(text), np.random.default_rng(draw(st.integers(0, 99)))
     w = rng.uniform(-0.6, 0.6, wiring.weights)
     net = DiscreteNet.of(wiring, w, dt=0.5, x0=rng.normal(size=wiring.size))
+    layers = [(n, own, "linear" if linear else "tanh") for n, own, linear in layers]
     return text, layers, delays, w, net
 
 
@@ -35,7 +36,7 @@ def rotation(gain, steps, activation="tanh", **fields):
 def test_any_net_follows_the_layer_equations(case):
     text, layers, delays, w, net = case
     assert str(net.architecture) == text
-    x, states, outputs = net.x0, run(net, net.x0, net.dt, 5), simulate(net, 2.5).outputs
+    x, states, outputs = net.x0, Rollout(net).run(net.x0, net.dt, 5), simulate(net, 2.5).outputs
     for k in range(5):
         x, y = reference.step(layers, delays, w, x)
         np.testing.assert_allclose(states[k], x, atol=1e-12)
@@ -53,7 +54,7 @@ def test_both_families_move_a_batch_as_they_move_one_state(published):
     mixed = DiscreteNet.of(Architecture.parse("3x2Rx2(2)"), np.linspace(-1, 1, 33))
     for model in (published, mixed):
         batch = np.random.default_rng(0).normal(size=(3, 4, len(model.start)))
-        dt = model.time_step(6.3)
+        dt = Rollout(model).time_step(6.3)
         later, outputs = model.advance(batch, dt), model.outputs(batch)
         assert outputs.shape == (3, 4, len(model.channels))
         np.testing.assert_allclose(later[1, 2], model.advance(batch[1, 2], dt), atol=1e-14)
@@ -100,7 +101,10 @@ def test_simulate_refuses_what_a_map_cannot_do():
 @pytest.mark.parametrize(("gain", "steps"), [(1.02, 100), (1.05, 23.4)])
 def test_a_curve_has_its_rotation_rate_and_exponent(gain, steps):
     net = rotation(gain, steps, dt=0.1)
-    curve, states = find_curve(net, 0.1 * steps), run(net, net.start, 0.1, 20_000)[2000:]
+    curve, states = (
+        find_cycle(Rollout(net), 0.1 * steps),
+        Rollout(net).run(net.start, 0.1, 20_000)[2000:],
+    )
     angle = np.unwrap(np.arctan2(states[:, 1], states[:, 0]))
     lap = 2 * np.pi / np.polyfit(np.arange(len(angle)), angle, 1)[0]
     assert curve.period == pytest.approx(0.1 * lap, rel=2e-5)
@@ -110,7 +114,7 @@ def test_a_curve_has_its_rotation_rate_and_exponent(gain, steps):
 
 
 def test_a_curve_locked_to_whole_steps_is_a_stable_cycle():
-    curve = find_curve(rotation(1.6, 8), 8)
+    curve = find_cycle(Rollout(rotation(1.6, 8)), 8)
     assert curve.period == pytest.approx(8)
     assert curve.multipliers[0] < 0.9
 
@@ -128,10 +132,16 @@ def two_rhythms():
         (rotation(0.9995, 30), NoCycle.FIXED_POINT),
         (rotation(1, 30.2, "linear"), NoCycle.UNSETTLED),
         (two_rhythms(), NoCycle.UNSETTLED),
-        (DiscreteNet([Layer(None, [[-2]], [0])]), NoCycle.UNSETTLED),
         (rotation(1.5, 30, "linear"), NoCycle.DIVERGED),
     ],
-    ids=["decay", "slow spiral", "neutral centre", "torus", "flip", "growth"],
+    ids=["decay", "slow spiral", "neutral centre", "torus", "growth"],
 )
 def test_what_is_not_a_stable_curve(net, ending):
-    assert find_curve(net, 30) is ending
+    assert find_cycle(Rollout(net), 30) is ending
+
+
+def test_a_flip_is_no_rhythm_to_fit_or_to_step():
+    flip = DiscreteNet([Layer(None, [[-2, 0], [0, -2]], [0, 0])])
+    assert judge(flip, SHAPES["circle"], "", None).misses == (f"it {NoCycle.UNSETTLED.value}",)
+    with pytest.raises(InputError, match="jumps between a few states"):
+        flip.stepper(0.1)

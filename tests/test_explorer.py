@@ -51,7 +51,7 @@ def test_clicks_sliders_zoom_and_saving(tmp_path):
     states = settled(explorer).shown.runs[-1][1]
     assert (
         np.allclose(states[0], (2, 1), atol=0.02)
-        and np.abs(explorer.net.drift(states[-1])).max() < 1e-6
+        and np.abs(explorer.net.velocity(states[-1])).max() < 1e-6
     )
     assert np.ptp(explorer.shown.grid.x) == pytest.approx(0.64 * width)
 

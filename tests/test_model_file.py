@@ -89,7 +89,7 @@ def test_a_damaged_file_is_refused(tmp_path, change, message):
         ({"layers": [{"W": [[1]]}]}, "layer 1: it must be an object with bias"),
         ({"layers": [{"bias": [0]}]}, "needs W"),
         ({"layers": [{"bias": [0], "R": [[1, 2]]}]}, "layer 1: R must be 1×1"),
-        ({"layers": [{"bias": [0], "W": [[1]], "activation": "relu"}]}, "tanh or linear"),
+        ({"layers": [{"bias": [0], "W": [[1]], "activation": "elu"}]}, "logistic, relu, not"),
         ({"delays": 0, "layers": [{"bias": [0], "W": [[1]], "R": [[1]]}]}, "no delays feed it"),
         ({"x0": [1, 2]}, "x0 must be a list of 1"),
     ],

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from oscdesign import ContinuousNet, InputError, Readout, Squash, Target
 from oscdesign.numerics import fourier
-from oscdesign.systems.system import run
+from oscdesign.orbits.rollout import Rollout
 
-SQUASHES = [Squash(), Squash("linear"), Squash("alpha", 3.0)]
+SQUASHES = [Squash(), Squash("linear"), Squash("alpha", 3.0), Squash("logistic"), Squash("relu")]
 
 
 @pytest.mark.parametrize("squash", SQUASHES, ids=lambda squash: squash.name)
@@ -25,15 +25,17 @@ def test_velocity_and_slope_match_the_formulas(squash, seed):
 def test_advance_is_fourth_order(published):
     start = np.array([1.0, 0.3])
     exact = reference.solve(published, start, [2.0])[0]
-    coarse, fine = (abs(run(published, start, 2 / n, n)[-1] - exact).max() for n in (20, 40))
+    coarse, fine = (
+        abs(Rollout(published).run(start, 2 / n, n)[-1] - exact).max() for n in (20, 40)
+    )
     assert coarse / fine == pytest.approx(16, rel=0.15)
 
 
 def test_time_step_copes_with_widely_different_tau():
     W = [[-1.31, -1.27, 0], [1.19, -1.13, 0], [20, 0, 0]]
     net = ContinuousNet(W, tau=[1, 1, 0.005], x0=[1, 0, 0])
-    dt = net.time_step(6.3)
-    end = run(net, net.start, dt, round(6.3 / dt))[-1]
+    dt = Rollout(net).time_step(6.3)
+    end = Rollout(net).run(net.start, dt, round(6.3 / dt))[-1]
     np.testing.assert_allclose(end, reference.solve(net, net.start, [6.3])[0], atol=1e-3)
 
 

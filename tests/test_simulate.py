@@ -5,6 +5,7 @@ from scipy.integrate import solve_ivp
 from scipy.linalg import expm
 
 from oscdesign import ContinuousNet, InputError, Readout, SolveError, Squash, simulate
+from oscdesign.orbits.rollout import Rollout
 from oscdesign.runtime.initial_solve import initial_solve
 
 
@@ -85,7 +86,7 @@ def test_a_long_run_is_right_whether_it_repeats_a_lap_or_is_compiled(
     published, monkeypatch, most_steps
 ):
     monkeypatch.setattr("oscdesign.runtime.initial_solve._MOST_STEPS", most_steps)
-    opening = initial_solve(published, np.array([2.0, 1]), np.array([0.1, 0]), 1e9)
+    opening = initial_solve(Rollout(published), np.array([2.0, 1]), 1e9)
     assert (opening.end == np.inf) == (most_steps == 4000)
     run = simulate(published, 600, 0.7, start=[2, 1], input=[0.1, 0])
     wanted = solve_ivp(
@@ -102,4 +103,4 @@ def test_a_long_run_is_right_whether_it_repeats_a_lap_or_is_compiled(
 
 def test_a_neutral_cycle_is_not_taken_to_repeat():
     centre = ContinuousNet([[-1, 1], [-1, -1]], squash=Squash("linear"))
-    assert initial_solve(centre, np.array([1.0, 0]), np.zeros(2), 30).lap is None
+    assert initial_solve(Rollout(centre), np.array([1.0, 0]), 30).lap is None

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 from oscdesign import ContinuousNet, InputError, Squash, Stepper
-from oscdesign.systems.system import run
+from oscdesign.orbits.rollout import Rollout
 
 DT = 0.002
 
@@ -46,7 +46,7 @@ def test_a_flow_follows_scipy_at_any_loop_rate_and_speed(gaits, dt, speed):
 
 def test_a_map_gives_its_own_steps_and_a_smooth_curve_between(eights):
     net = eights["map"]
-    wanted = net.outputs(run(net, net.x0, net.dt, 300))
+    wanted = net.outputs(Rollout(net).run(net.x0, net.dt, 300))
     assert np.allclose(play(net.stepper(net.dt), 300), wanted, atol=1e-9)
     slow = play(net.stepper(net.dt), 1200, speed=0.25)
     assert np.allclose(slow[3::4], wanted, atol=1e-9)

@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-import oscdesign
 from oscdesign import ContinuousNet, DiscreteNet, InputError, Layer, Squash, sweep, tolerance
 from oscdesign.analysis.sweeps.cells import Cells
 from oscdesign.analysis.sweeps.parameters import Variation
+from oscdesign.orbits.rollout import Rollout
+from oscdesign.orbits.settle import find_cycle
 from oscdesign_cli.main import app
 
 
@@ -56,14 +57,14 @@ def test_a_plane_agrees_with_scipy_and_with_the_hopf_line(published, tmp_path):
 
 @settings(max_examples=4)
 @given(st.integers(0, 1000))
-def test_many_nets_at_once_agree_with_a_survey_of_each(seed):
+def test_many_nets_at_once_agree_with_a_finder_for_each(seed):
     rng = np.random.default_rng(seed)
     net = ContinuousNet(rng.normal(-1.5, 0.6, 2) * np.eye(2), bias=rng.normal(0, 0.2, 2))
     cells = Cells(Variation.of(net, ["w1,2", "w2,1"]), 32, None)
     values = rng.uniform(0, 2, (4, 2)) * [1, -1]
     quick = cells((0, values))
     for k, value in enumerate(values):
-        both = quick[quick["cell"] == k], cells._surveyed(cells.variation.net_at(value), k)
+        both = quick[quick["cell"] == k], cells.alone(cells.variation.at(value), k)
         ours, theirs = (np.sort(r[r["share"] > 0], order=["kind", "centre"]) for r in both)
         assert sorted(ours["share"]) == pytest.approx(sorted(theirs["share"]), abs=0.04)
         for name in ("period", "floquet"):
@@ -78,9 +79,9 @@ def test_a_map_starts_to_turn_where_its_eigenvalues_leave_the_circle():
 
 
 def test_each_name_sets_its_own_numbers(published, eights):
-    net = Variation.of(published, ["tau+bias2", "input1+-w1,2"]).net_at(np.array([2.0, 0.5]))
+    net = Variation.of(published, ["tau+bias2", "input1+-w1,2"]).at(np.array([2.0, 0.5]))
     assert (net.tau.tolist(), net.bias.tolist(), net.W[0, 1]) == ([2, 2], [1, 2], -0.5)
-    steps = Variation.of(eights["map"], ["w3,1", "r1,2@2"]).net_at(np.array([7.0, 9.0]))
+    steps = Variation.of(eights["map"], ["w3,1", "r1,2@2"]).at(np.array([7.0, 9.0]))
     assert (steps.layers[0].W[2, 0], steps.layers[1].R[0, 1]) == (7, 9)
 
 
@@ -106,7 +107,7 @@ def test_tolerance_matches_the_spread_that_theory_gives(published):
     found = tolerance(published, [0.002, 0.5], [16, 2], nets=30)
     small, large, fine, coarse = found.trials
     changed = [replace(published, W=published.W * (1 + 0.002 * e.reshape(2, 2))) for e in np.eye(4)]
-    slopes = [oscdesign.orbits.limit_cycle.find_cycle(n, 6).period - found.period for n in changed]
+    slopes = [find_cycle(Rollout(n)).period - found.period for n in changed]
     assert small.kept.all() and small.periods.std() == pytest.approx(np.linalg.norm(slopes), 0.35)
     assert large.kept.mean() < 0.3 and np.isnan(large.periods).any()
     assert fine.errors[0] < 1e-3 and not coarse.kept[0]

@@ -44,6 +44,13 @@ def number_list(option: str, text: str | None) -> list[float] | None:
         raise InputError(f"{option} takes numbers separated by commas, not {text!r}") from None
 
 
+def constant_input(text: str) -> list[float]:
+    try:
+        return number_list("--input", text) or []
+    except InputError:
+        raise InputError(f"--input {text!r} is no file, and no list of numbers either") from None
+
+
 def whole_list(option: str, text: str | None) -> list[int]:
     if text is not None and not re.fullmatch(r"[0-9]{1,9}(,[0-9]{1,9})*", text):
         raise InputError(f"{option} takes whole numbers separated by commas, not {text!r}")

@@ -32,7 +32,11 @@ def simulate(
         typer.Option(metavar="LIST", help="The first state. Default: the model's x0."),
     ] = None,
     input: Annotated[
-        str, typer.Option(metavar="LIST", help="The input I: one value, or one for each neuron.")
+        str,
+        typer.Option(
+            metavar="LIST|FILE",
+            help="The input I: one value, one for each neuron, or a table of them by time.",
+        ),
     ] = "0",
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="The CSV file. Default: standard output.")
@@ -58,7 +62,7 @@ def simulate(
             duration,
             dt,
             start=parsing.number_list("--start", start),
-            input=parsing.number_list("--input", input) or 0,
+            input=input if Path(input).exists() else parsing.constant_input(input),
             speed=speed,
             period=period,
             cycles=cycles,
@@ -75,7 +79,7 @@ def simulate(
                 held.seek(0)
                 shutil.copyfileobj(held, sys.stdout)
             return
-        console.check_output("-o", output, model)
+        console.check_output("-o", output, model, input)
         with (
             console.progress() as progress,
             replacing(output) as draft,

@@ -1,30 +1,27 @@
 """Everything that can be said of a model's free run, with no hints."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oscdesign.analysis import phase
 from oscdesign.analysis.basins.scan import Basins, scan
 from oscdesign.analysis.performance import Performance, p_ss_figures, performance
-from oscdesign.analysis.region import Box, Grid, Scatter
+from oscdesign.analysis.region import Grid, Scatter, nullclines
 from oscdesign.chunks import Runner
 from oscdesign.errors import InputError, SolveError
+from oscdesign.orbits import phase
 from oscdesign.orbits.attractor import CYCLE, STABLE, UNCERTAIN, Attractor, verdict_on
-from oscdesign.orbits.equilibria import nullclines
-from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.discrete import DiscreteNet
-from oscdesign.systems.system import Tracer
+from oscdesign.orbits.rollout import Rollout
+from oscdesign.recordings.target_file import read_target
+from oscdesign.systems.model_file import ModelLike, as_system
+from oscdesign.systems.system import System
 from oscdesign.targets.target import Target
 from oscdesign.values import Array, Progress, positive, silent
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 DEFAULT_STARTS = 4096
 
@@ -51,8 +48,10 @@ class Analysis:
     min_basin: float | None
     max_floquet: float | None
 
+    plot: ClassVar[Callable[..., Any]]  # `oscdesign.methods` attaches it
+
     @property
-    def model(self) -> ContinuousNet | DiscreteNet:
+    def model(self) -> System:
         return self.basins.model
 
     @property
@@ -72,8 +71,8 @@ class Analysis:
     @cached_property
     def cycle(self) -> Attractor | None:
         """The model's own cycle: the one that x0 reaches, or else the one of largest share."""
-        scanner, x0 = self.basins.scanner, self.model.x0
-        if x0 is not None and (label := scanner.careful.labels(x0[:, None])[0]) >= 0:
+        scanner, x0 = self.basins.scanner, self.model.start
+        if self.model.x0 is not None and (label := scanner.careful.labels(x0[:, None])[0]) >= 0:
             reached = scanner.finder.regions.attractors[label]
             if reached.kind == CYCLE:
                 return reached
@@ -83,7 +82,9 @@ class Analysis:
     def recovery_times(self) -> list[float | None]:
         """For each cycle, the time that a kick of 10% takes to shrink to a tenth."""
         return [
-            phase.recovery_time(self.model, self._tracer, found) if found.has_phase else None
+            phase.recovery_time(self.rollout, found, self._step_on(found))
+            if found.has_phase
+            else None
             for found in self.attractors
         ]
 
@@ -92,14 +93,14 @@ class Analysis:
         if self.min_basin is None and self.max_floquet is None:
             return ()
         if (cycle := self.cycle) is None:
-            return ("the net has no stable cycle",)
+            return ("the model has no stable cycle",)
         misses, share = [], self.shares[self.attractors.index(cycle)]
         if self.min_basin is not None and share < self.min_basin:
             misses.append(
                 f"the cycle's basin holds {share:.2%} of starts, under {100 * self.min_basin:g}%"
             )
         floquet, error, limit = cycle.floquet or 0, cycle.floquet_error or 0, self.max_floquet or 1
-        verdict = verdict_on(floquet, limit, 2 * error)
+        verdict = verdict_on(floquet, limit, error)
         if UNCERTAIN in (verdict, cycle.verdict):
             misses.append(
                 f"it is uncertain whether the multiplier, {floquet:.6g} ± {error:.1g}, "
@@ -115,7 +116,7 @@ class Analysis:
 
     def phase_response(self, cycle: Attractor | None = None) -> PhaseResponse:
         """By the adjoint method, for the model's own cycle or another of `attractors`."""
-        advance = phase.phase_response(self.model, self._tracer, self._with_phase(cycle))
+        advance = phase.phase_response(self.rollout, self._with_phase(cycle))
         return PhaseResponse(np.arange(len(advance)) / len(advance), advance)
 
     def isochrons(
@@ -129,18 +130,19 @@ class Analysis:
         cycle = self._with_phase(cycle)
         cells = Grid.of(self.model, grid, bounds, plane, cycle.states[0])
         starts, dt = cells.all_states(), self.basins.scanner.finder.dt
-        found = phase.asymptotic_phase(self.model, self._tracer, cycle, starts, dt)
+        found = phase.asymptotic_phase(self.rollout, cycle, starts, dt)
         return Isochrons(cells.x, cells.y, found.reshape(grid, grid))
 
     def nullclines(self, bounds: ArrayLike | None = None) -> list[list[Array]]:
-        """For each of a net's two states, the curves on which it stands still."""
+        """For each of two states, the curves on which it stands still."""
         if self.model.size != 2:
-            raise InputError(f"nullclines need a net of two states, not {self.model.size}")
-        return nullclines(self.model, Grid.of(self.model, 400, bounds))
+            raise InputError(f"nullclines need a model of two states, not {self.model.size}")
+        return nullclines(self.rollout, Grid.of(self.model, 400, bounds))
 
     def kick_distances(self) -> tuple[Array, Array]:
         """Times, and how far 128 kicked runs are from the cycle then, in its deviations."""
-        return phase.kick_distances(self.model, self._tracer, self._with_phase(None))
+        cycle = self._with_phase(None)
+        return phase.kick_distances(self.rollout, cycle, self._step_on(cycle))
 
     def figures(self) -> dict[str, Any]:
         """The measured figures, ready for JSON."""
@@ -156,33 +158,25 @@ class Analysis:
             "misses": list(self.misses),
         }
 
-    def plot(
-        self, path: str | PathLike[str] | None = None, plane: Sequence[int] | None = None
-    ) -> "Figure":
-        """Draw a phase plane, the cycle, its phase response and its multipliers, and save them."""
-        from oscdesign.views.analysis_plots import analysis_figure
-        from oscdesign.views.style import saved
-
-        return saved(analysis_figure(self, plane), path)
-
-    def __repr__(self) -> str:
-        from oscdesign.views.attractor_summary import analysis_summary
-
-        return analysis_summary(self)
-
     @property
-    def _tracer(self) -> Tracer:
-        return self.basins.scanner.finder.engine.trace
+    def rollout(self) -> Rollout:
+        return self.basins.scanner.finder.rollout
+
+    def _step_on(self, cycle: Attractor) -> float:
+        """Fine enough to time a recovery by."""
+        assert cycle.period is not None
+        dt = self.basins.scanner.finder.dt
+        return dt if self.model.discrete else min(dt / 2, cycle.period / 128)
 
     def _with_phase(self, cycle: Attractor | None) -> Attractor:
         cycle = cycle or self.cycle
         if cycle is None or not cycle.has_phase:
-            raise SolveError("the net has no stable cycle with a phase that a kick could shift")
+            raise SolveError("the model has no stable cycle with a phase that a kick could shift")
         return cycle
 
 
 def analyze(
-    model: ContinuousNet | DiscreteNet,
+    model: ModelLike,
     target: str | PathLike[str] | Target | ArrayLike | None = None,
     *,
     starts: int = DEFAULT_STARTS,
@@ -201,13 +195,13 @@ def analyze(
         min_basin: Makes it a miss if the model's own cycle has a smaller share.
         max_floquet: Makes it a miss if its multiplier is larger, or may be.
     """
-    from oscdesign.recordings.target_file import read_target
 
     for name, limit in (("`min_basin`", min_basin), ("`max_floquet`", max_floquet)):
         if limit is not None and positive(name, limit) > 1:
             raise InputError(f"{name} must be at most 1, not {limit:g}: write 90% as 0.9")
+    model = as_system(model)
     wanted = model.target if target is None else read_target(target)[0]
     halves = performance(model, wanted) if wanted else None
-    scatter = Scatter.of(Box.of(model).part(range(model.size), bounds), starts, seed, "`starts`")
+    scatter = Scatter.of(model.box.part(range(model.size), bounds), starts, seed, "`starts`")
     basins = scan(model, scatter, Runner(progress=progress), unreached=True)
     return Analysis(basins, halves, min_basin, max_floquet)

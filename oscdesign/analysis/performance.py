@@ -6,7 +6,10 @@ import numpy as np
 
 from oscdesign.errors import InputError
 from oscdesign.numerics import fourier
-from oscdesign.systems.system import RUNAWAY, Model, run
+from oscdesign.numerics.arrays import RUNAWAY
+from oscdesign.orbits.rollout import Rollout, rollout_of
+from oscdesign.systems.model_file import ModelLike, as_system
+from oscdesign.systems.system import System
 from oscdesign.targets.target import Target
 from oscdesign.values import Array
 
@@ -39,19 +42,22 @@ def p_ss_figures(halves: Performance | None) -> dict[str, float | None]:
     return {key: getattr(halves, name, None) for key, name in names.items()}
 
 
-def performance(model: Model, target: Target) -> Performance:
+def performance(model: ModelLike, target: Target) -> Performance:
     """P_ss of a flow or a map: 100·exp(−10 e²), with e the error over the last of ten laps.
 
     Laps are counted on the target's clock, so a wrong period costs points too.
     """
-    dt = model.time_step(target.period)
+    return performance_of(rollout_of(as_system(model)), target)
+
+
+def performance_of(rollout: Rollout, target: Target) -> Performance:
+    model, dt = rollout.system, rollout.time_step(target.period)
     steps = max(1, round(target.period / dt))
-    x = np.array([model.start, model.near_origin(target)])
+    x = np.array([model.start, model.near_origin(target)])[:, None]
     for _ in range(LAPS):
-        states = run(model, x, dt, steps)
-        x = states[-1]
+        trails, x = rollout.trace(x, dt, steps)
     with np.errstate(over="ignore", invalid="ignore"):
-        outputs = matching_outputs(model, target, states.swapaxes(0, 1))
+        outputs = matching_outputs(model, target, trails)
     return Performance(*scores(target, np.arange(steps) * dt / target.period, outputs).tolist())
 
 
@@ -63,9 +69,9 @@ def scores(target: Target, phase: Array, outputs: Array) -> Array:
     return bounded * 100 * np.exp(-ALPHA_P * error**2)
 
 
-def matching_outputs(model: Model, target: Target, states: Array) -> Array:
+def matching_outputs(model: System, target: Target, states: Array) -> Array:
     """The outputs that the target speaks of: by name, or in order where the counts agree."""
-    outputs = model.outputs(states)
+    outputs = np.asarray(model.outputs(states))
     if set(target.channels) <= set(model.channels):
         return outputs[..., [model.channels.index(name) for name in target.channels]]
     if len(target.channels) != len(model.channels):

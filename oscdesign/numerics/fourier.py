@@ -26,6 +26,13 @@ def derivative(samples: Array) -> Array:
     return np.fft.irfft((1j * np.arange(len(spectrum)) * spectrum.T).T, len(samples), axis=0)
 
 
+def peak(samples: Array) -> float:
+    """The phase of one signal's highest point, by a parabola through the samples about it."""
+    top = int(samples.argmax())
+    left, middle, right = samples[np.arange(top - 1, top + 2) % len(samples)]
+    return float(top + (left - right) / (2 * (left + right - 2 * middle) - 1e-300)) / len(samples)
+
+
 def bandwidth(samples: Array, loss: float) -> int:
     """The fewest harmonics that leave an RMS error of at most `loss`."""
     power = np.mean(np.abs(harmonics(samples)[1:]) ** 2, axis=1) / 2

@@ -1,16 +1,23 @@
 """What a free run can end on."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from oscdesign.numerics import fourier
+from oscdesign.numerics.curves import extent, nearest_on_curve, outlines_a_curve
+from oscdesign.systems.box import Box
+from oscdesign.systems.system import System
 from oscdesign.values import Array
 
 FIXED_POINT, CYCLE, OTHER = "fixed point", "cycle", "other"
 STABLE, UNSTABLE, UNCERTAIN = "stable", "unstable", "uncertain"
 UNDECIDED, DIVERGED = -1, -2  # the labels of starts that reach no attractor
+NEAR = 0.02  # a start this close to an attractor, in the box's units, has converged
+LOCKED = 0.9  # a map whose phase has a smaller multiplier is locked to whole steps
+_LEAST_ERROR = 5e-7  # of a multiplier
+_FEWEST_SMOOTH = 17  # states of a cycle; fewer do not say what lies between them
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +39,20 @@ class Attractor:
     floquet: float | None = None  # the largest non-trivial multiplier
     floquet_error: float | None = None
 
+    @classmethod
+    def cycle(
+        cls,
+        states: Array,
+        period: float,
+        multipliers: Array,
+        floquet: float,
+        error: float,
+        steps: float | None = None,
+    ) -> Self:
+        floquet, error = float(floquet), max(float(error), _LEAST_ERROR)
+        verdict = verdict_on(floquet, 1, error)
+        return cls(CYCLE, states, verdict, None, None, period, steps, multipliers, floquet, error)
+
     def __repr__(self) -> str:
         period = "" if self.period is None else f", period={self.period:.6g}"
         return f"Attractor({self.verdict} {self.kind}{period})"
@@ -41,16 +62,56 @@ class Attractor:
         """Whether a kick can shift its phase for good. A map locked to whole steps has none."""
         if self.multipliers is None or self.steps is None:
             return self.kind == CYCLE
-        return bool(self.multipliers[0] > max(0.9, self.floquet or 0))
+        return bool(np.abs(self.multipliers[0]) > max(LOCKED, self.floquet or 0))
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether its states sample a closed curve, and can be interpolated."""
+        if self.steps is None:
+            return self.kind == CYCLE
+        return len(self.states) >= _FEWEST_SMOOTH and outlines_a_curve(self.states)
+
+    def decay(self, slowest: float) -> float:
+        """The share of an offset lost in a lap. For a fixed point, its rate in the slowest time."""
+        if self.kind == FIXED_POINT and self.exponents is not None:
+            return -self.exponents[0] * slowest
+        return 1 - (self.floquet or 0)
+
+    def laps_to_shrink(self, share: float) -> int:
+        """How many it takes a small offset from this cycle to shrink to that share."""
+        return int(np.ceil(np.log(share) / np.log(np.clip(self.floquet or 0, 1e-9, 1 - 1e-9))))
+
+    def at_phases(self, count: int) -> Array:
+        """At least so many states, if it is smooth."""
+        if len(self.states) >= count or not self.is_smooth:
+            return self.states
+        return fourier.resample(self.states, count)
+
+    def passes(self, state: Array, within: float) -> bool:
+        """Whether it comes this near the state, as a share of its extent."""
+        [distance], _ = nearest_on_curve(state[None], self.at_phases(1024))
+        return bool(distance * np.sqrt(len(state)) < within * extent(self.states))
+
+    def shifted(self, phase: float) -> Self:
+        """The same cycle, with its states starting `phase` cycles later."""
+        count = len(self.states)
+        if self.is_smooth or self.has_phase:
+            return replace(self, states=fourier.resample(self.states, count, phase))
+        return replace(self, states=np.roll(self.states, -round(phase * count), axis=0))
+
+    def from_phase_0(self, system: System) -> Self:
+        """That is by x0, if x0 is on it or is said to be, or else the first moving state's peak."""
+        states = system.box.scaled(self.at_phases(1024))
+        if system.x0 is not None and (system.period or self.passes(system.start, within=0.01)):
+            _, [phase] = nearest_on_curve(system.box.scaled(system.start)[None], states)
+            return self.shifted(phase)
+        height = states[:, np.argmax(np.ptp(states, axis=0) > 1e-6 * extent(states))]
+        return self.shifted(fourier.peak(height))
 
     @property
     def amplitudes(self) -> Array:
         """Half of each state's range."""
-        smooth = self.kind == CYCLE and len(self.states) > 16
-        states = (
-            fourier.resample(self.states, max(1024, len(self.states))) if smooth else self.states
-        )
-        return np.ptp(states, axis=0) / 2
+        return np.ptp(self.at_phases(1024), axis=0) / 2
 
     @property
     def lags(self) -> Array:
@@ -87,8 +148,20 @@ class Attractor:
 
 
 def verdict_on(value: float, limit: float, error: float) -> str:
-    """Stable if the value is under the limit, unless its error could change that."""
-    return UNCERTAIN if abs(value - limit) <= error else STABLE if value < limit else UNSTABLE
+    """Stable if the value is under the limit, unless twice its error could change that."""
+    if abs(value - limit) <= 2 * error + 1e-8:
+        return UNCERTAIN
+    return STABLE if value < limit else UNSTABLE
+
+
+def safe_radius(kind: str, states: Array, decay: Array | float, box: Box) -> Array:
+    """How near a run must be to count as caught, in the box's units, for one attractor or many.
+
+    A weak one may have the edge of its basin close by.
+    """
+    if kind == FIXED_POINT:
+        return NEAR * np.minimum(1, 3 * np.sqrt(np.maximum(0, decay)))
+    return np.minimum(NEAR, 0.05 * extent(box.scaled(states))) * np.minimum(1, 3 * decay)
 
 
 def _pairs(values: Array | None) -> list[list[float]]:

@@ -7,7 +7,9 @@ import numpy as np
 
 from oscdesign.analysis.robustness import reach
 from oscdesign.numerics import fourier
-from oscdesign.orbits.limit_cycle import LimitCycle, NoCycle, find_cycle
+from oscdesign.orbits.attractor import Attractor
+from oscdesign.orbits.rollout import Rollout
+from oscdesign.orbits.settle import NoCycle, find_cycle, own_cycle
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.squash import Squash
 from oscdesign.training.fit import fit
@@ -99,7 +101,7 @@ def _learning(quick: bool, seed: int) -> Iterator[Claim]:
 
 
 def _published_net() -> Iterator[Claim]:
-    ending = find_cycle(ContinuousNet(PRINTED, x0=[1, 0]), 2 * np.pi)
+    ending = find_cycle(Rollout(ContinuousNet(PRINTED, x0=[1, 0])))
     outcome = ending.value if isinstance(ending, NoCycle) else "oscillates"
     net = ContinuousNet(-PRINTED, x0=[1, 0])
     cycle, peaks = _cycle(net), _peaks(_cycle(net))
@@ -109,7 +111,7 @@ def _published_net() -> Iterator[Claim]:
         f"it {outcome}; its negative has period {cycle.period:.3f}",
         not isinstance(ending, NoCycle),
     )
-    share = reach(net, cycle, width=10)
+    share = reach(Rollout(net), cycle, dt=0.1, width=10)
     yield Claim(
         "The basin",
         "starts up to twice the amplitude",
@@ -126,7 +128,7 @@ def _published_net() -> Iterator[Claim]:
         _peaks(high)[0] > _peaks(low)[0],
     )
     lives = [
-        isinstance(find_cycle(replace(net, squash=Squash("alpha", alpha)), 2 * np.pi), LimitCycle)
+        isinstance(find_cycle(Rollout(replace(net, squash=Squash("alpha", alpha)))), Attractor)
         for alpha in (1.6, 1.7)
     ]
     yield Claim(
@@ -141,7 +143,7 @@ def _published_net() -> Iterator[Claim]:
     yield Claim(
         "Doubling both τ",
         "changes only the speed",
-        f"period × {both.period / cycle.period:.3f}, amplitudes within {change:.1%}",
+        f"period × {(both.period or 0) / (cycle.period or 1):.3f}, amplitudes within {change:.1%}",
         change < 0.01,
     )
     own, other = _peaks(one) / peaks
@@ -164,12 +166,10 @@ def _weights(result: FitResult) -> Array:
     return result.model.W
 
 
-def _cycle(net: ContinuousNet) -> LimitCycle:
-    cycle = find_cycle(net, 2 * np.pi)
-    assert isinstance(cycle, LimitCycle)
-    return cycle
+def _cycle(net: ContinuousNet) -> Attractor:
+    return own_cycle(Rollout(net))
 
 
-def _peaks(cycle: LimitCycle | None) -> Array:
+def _peaks(cycle: Attractor | None) -> Array:
     """Each neuron's amplitude, which is 0 where there is no cycle."""
     return np.abs(fourier.resample(cycle.states, 1024)).max(axis=0) if cycle else np.zeros(2)

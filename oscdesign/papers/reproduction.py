@@ -22,11 +22,6 @@ class Reproduction:
     hagner: "list[Cell]"
     jouffroy: "list[Claim]"
 
-    def __repr__(self) -> str:
-        from oscdesign.views.paper_tables import paper_tables
-
-        return paper_tables(self)
-
 
 def reproduce(
     paper: str | None = None, *, quick: bool = False, seed: int = 0, progress: Progress = silent

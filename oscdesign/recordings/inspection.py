@@ -1,10 +1,11 @@
 """Read a recording, and say what was found in it."""
 
 import os
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,9 +22,6 @@ from oscdesign.recordings.recording import Recording
 from oscdesign.targets.target import FROM_RECORDING, MIN_SAMPLES, Target
 from oscdesign.values import numbers, positive
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Inspection:
@@ -37,6 +35,8 @@ class Inspection:
     units: dict[str, str]  # of the channels, where the file has a row of them
     dropped: dict[str, str]  # name to reason
     remarks: tuple[str, ...]
+
+    plot: ClassVar[Callable[..., Any]]  # `oscdesign.methods` attaches it
 
     @property
     def period(self) -> float:
@@ -102,18 +102,6 @@ class Inspection:
             "standard_error": self.standard_error,
             "remarks": list(self.remarks),
         }
-
-    def plot(self, path: PathLike | None = None) -> "Figure":
-        """Draw the cycles over their mean, and save that."""
-        from oscdesign.views.recording_plots import recording_figure
-        from oscdesign.views.style import saved
-
-        return saved(recording_figure(self), path)
-
-    def __repr__(self) -> str:
-        from oscdesign.views.recording_summary import summary
-
-        return summary(self)
 
     def _overall(self, figure: str) -> float:
         sizes = np.array([getattr(channel, figure) for channel in self.cycle.channels])

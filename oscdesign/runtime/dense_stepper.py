@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from oscdesign.numerics.arrays import rk4_step
 from oscdesign.runtime.prepared_gait import DIAL, PreparedGait
-from oscdesign.systems import flow
-from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.continuous import ContinuousNet, leaky_velocity
 from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.systems.squash import Squash
 from oscdesign.values import Array
@@ -99,9 +99,9 @@ class FlowStepper(DenseStepper):
         def field(state: Array) -> Array:
             synaptic = firing[len(stages)] @ net.W.T
             stages.append(state)
-            return flow.leaky_velocity(state, synaptic, net.tau, one * net.bias) + input
+            return leaky_velocity(state, synaptic, net.tau, one * net.bias) + input
 
-        end = flow.rk4_step(field, x, gait.step)
+        end = rk4_step(field, x, gait.step)
         # Each stage needs only the part of z before its own squash.
         self._stages = [
             (state[:used].T.copy(), self._z[:used], out)
@@ -186,4 +186,4 @@ def _cubic(t: float, weight: float, size: float) -> tuple[float, ...]:
 
 
 def _into(squash: Squash, x: Array, out: Array) -> None:
-    out[:] = squash(x)
+    np.minimum(squash(x), MOST_STATE, out=out)  # relu has no bound of its own

@@ -5,17 +5,16 @@ a short one.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.integrate import DOP853, OdeSolution
 from scipy.interpolate import CubicSpline
 from scipy.optimize import brentq
 
-from oscdesign.orbits.limit_cycle import refine
-from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.system import RUNAWAY, trace
+from oscdesign.numerics.arrays import RUNAWAY
+from oscdesign.orbits.rollout import Rollout
+from oscdesign.orbits.shooting import shoot
 from oscdesign.values import Array
 
 _MOST_STEPS = 4000  # about half of the time that JAX takes to start
@@ -40,16 +39,15 @@ class InitialSolve:
         return np.concatenate([*parts, *([self.lap(times[early:])] if self.lap else [])])
 
 
-def initial_solve(net: ContinuousNet, x: Array, input: Array, duration: float) -> InitialSolve:
-    net = replace(net, bias=net.bias + net.tau * input, target=None)
-    first_step = min(duration, 0.01 / net.fastest_rate)
-    solver = DOP853(
-        lambda t, x: net.velocity(x), 0, x, duration, rtol=1e-11, atol=1e-13, first_step=first_step
-    )
+def initial_solve(rollout: Rollout, x: Array, duration: float) -> InitialSolve:
+    velocity, half = rollout.field(), rollout.box.half
+    first_step = min(duration, 0.01 / rollout.scales.fastest_rate)
+    tolerances = {"rtol": 1e-11, "atol": 1e-13 * np.minimum(half, 1)}
+    solver = DOP853(lambda t, x: velocity(x), 0, x, duration, first_step=first_step, **tolerances)
     times, pieces = [0.0], list[Callable[[float], Array]]()
     came_back = 0
     # The mark is a state that the run may come back to. It moves on whenever that seems unlikely.
-    mark, heading, marked, steps, reach, side = x, net.velocity(x), 0.0, 0, 0.0, 0.0
+    mark, heading, marked, steps, reach, side = x, velocity(x) / half**2, 0.0, 0, 0.0, 0.0
     while solver.status == "running" and len(pieces) < _MOST_STEPS:
         with np.errstate(over="ignore", invalid="ignore"):
             failed = solver.step()
@@ -60,11 +58,11 @@ def initial_solve(net: ContinuousNet, x: Array, input: Array, duration: float) -
         times.append(solver.t)
         pieces.append(piece := solver.dense_output())
         before, side = side, (solver.y - mark) @ heading
-        steps, reach = steps + 1, max(reach, float(np.linalg.norm(solver.y - mark)))
-        if before < 0 <= side and reach > 1e-6 * np.abs(mark).max():
+        steps, reach = steps + 1, max(reach, float(np.linalg.norm((solver.y - mark) / half)))
+        if before < 0 <= side and reach > 1e-6 * np.abs(mark / half).max():
             time = _crossing(piece, mark, heading, *times[-2:])
-            gap = np.linalg.norm(piece(time) - mark) / reach
-            if gap < _SAME and _attracts(net, mark, time - marked):
+            gap = np.linalg.norm((piece(time) - mark) / half) / reach
+            if gap < _SAME and _attracts(rollout, mark, time - marked):
                 solution = OdeSolution(times, pieces)
                 knots = np.linspace(marked, time, _KNOTS * steps + 1)
                 states = np.vstack([solution(knots[:-1]).T, solution(marked)])
@@ -74,10 +72,10 @@ def initial_solve(net: ContinuousNet, x: Array, input: Array, duration: float) -
             if gap < _NEAR:
                 came_back = len(pieces)
                 mark, marked, steps, reach, side = piece(time), time, 0, 0.0, 0.0
-                heading = net.velocity(mark)
+                heading = velocity(mark) / half**2
         elif steps > 200 + len(pieces) / 2:
             mark, marked, steps, reach, side = solver.y, solver.t, 0, 0.0, 0.0
-            heading = net.velocity(mark)
+            heading = velocity(mark) / half**2
     solution = OdeSolution(times, pieces) if pieces else lambda t: np.tile(x[:, None], len(t))
     return InitialSolve(times[-1], solution)
 
@@ -91,8 +89,10 @@ def _crossing(
     return brentq(side, start, end, xtol=1e-15 * end) if side(start) < 0 < side(end) else end
 
 
-def _attracts(net: ContinuousNet, x: Array, period: float) -> bool:
+def _attracts(rollout: Rollout, x: Array, period: float) -> bool:
     """A run can also repeat on a neutral or unstable cycle, from which it may yet drift."""
-    steps = max(128, int(2 * period * net.fastest_rate))
-    cycle = refine(net, partial(trace, net), x, period, steps) if steps < 10_000 else None
-    return cycle is not None and cycle.floquet < _FIRM
+    steps = max(64, period * rollout.scales.fastest_rate)
+    if steps > 5_000:
+        return False
+    cycle = shoot(rollout, x[None], np.array([period]), np.array([steps]), precision=1e-3).get(0)
+    return cycle is not None and (cycle.floquet or 0) < _FIRM

@@ -6,12 +6,13 @@ from typing import Self
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.orbits.invariant_curve import find_curve
-from oscdesign.orbits.limit_cycle import NoCycle, extent, find_cycle
+from oscdesign.numerics.curves import outlines_a_curve
+from oscdesign.orbits.attractor import Attractor
+from oscdesign.orbits.rollout import Rollout
+from oscdesign.orbits.settle import own_cycle
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet
-from oscdesign.systems.squash import Squash
-from oscdesign.systems.system import run
+from oscdesign.systems.system import System
 from oscdesign.values import Array, numbers
 
 CHECKPOINTS, DIAL = 16, 64
@@ -39,10 +40,13 @@ class PreparedGait:
 
     @classmethod
     def of(cls, net: ContinuousNet | DiscreteNet) -> Self:
-        period, states = one_lap(net)
-        step = period / len(states) if isinstance(net, ContinuousNet) else net.dt
+        cycle = own_cycle(Rollout(net))
+        if net.discrete and not outlines_a_curve(cycle.states):
+            raise InputError("the model's cycle jumps between a few states, so it has no phase")
+        period = cycle.period or 0
+        step, states = _one_lap(net, cycle)
         phase = step / period * np.arange(len(states))
-        matrix, mean = net.readout.matrix, cycle_mean(net, period, states)
+        matrix, mean = net.readout.matrix, cycle_mean(net, cycle)
         turning, centre = _turning(net, states, phase)
         dial = _dial(states @ turning.T + centre, phase)
         if isinstance(net, DiscreteNet):
@@ -66,41 +70,24 @@ class PreparedGait:
         return _most_alpha(self.net)
 
 
-def one_lap(net: ContinuousNet | DiscreteNet) -> tuple[float, Array]:
-    """The period, and the states at each of the net's steps from phase 0."""
-    if net.x0 is not None and net.period is not None:
-        states = _lap_from_start(net, net.period)
-        # A model may have been edited since these were measured.
-        slack = 1.5 * np.linalg.norm(states[1] - states[0]) * isinstance(net, DiscreteNet)
-        if np.linalg.norm(states[-1] - states[0]) < slack + 0.003 * extent(states):
-            return net.period, states[:-1]
-    if isinstance(net, ContinuousNet):
-        cycle = find_cycle(net, net.likely_period)
-    else:
-        cycle = find_curve(net, net.likely_period)
-    if isinstance(cycle, NoCycle):
-        raise InputError(
-            f"the model has no rhythm, as from its start it {cycle.value}: if `oscdesign analyze` "
-            'finds a cycle, put a state near that in the model\'s "x0"'
-        )
-    return cycle.period, _lap_from_start(replace(net, x0=cycle.states[0]), cycle.period)[:-1]
+def cycle_mean(model: System, cycle: Attractor) -> Array:
+    """Of the outputs."""
+    outputs = np.asarray(model.outputs(cycle.states))
+    return np.where(model.moving, outputs.mean(axis=0), outputs[0])
 
 
-def cycle_mean(net: ContinuousNet | DiscreteNet, period: float, states: Array) -> Array:
-    """Of the outputs. A map's last step runs past the end of the cycle, so it counts in part."""
-    weights = np.ones(len(states))
-    if isinstance(net, DiscreteNet):
-        weights[-1] -= len(states) - period / net.dt
-    still = ~net.readout.matrix.any(axis=1)
-    return np.where(still, net.readout.offset, weights @ net.outputs(states) / weights.sum())
-
-
-def _lap_from_start(net: ContinuousNet | DiscreteNet, period: float) -> Array:
-    steps = period / net.time_step(period)
+def _one_lap(net: ContinuousNet | DiscreteNet, cycle: Attractor) -> tuple[float, Array]:
+    """The net's step, and the states at each from phase 0."""
+    start, period = cycle.states[0], cycle.period or 0
+    if net.x0 is not None and cycle.passes(net.x0, within=0.003):
+        start = net.x0
+    rollout = Rollout(replace(net, x0=start))
+    step = rollout.time_step(period)
     if isinstance(net, ContinuousNet) and (alpha := _most_alpha(net)):
-        steps = max(steps, period * replace(net, squash=Squash("alpha", alpha)).fastest_rate / 2)
-    count = max(2, int(np.ceil(steps - 1e-6)))
-    return np.vstack([net.start, run(net, net.start, period / count, count)])
+        rate = net.with_params({"alpha": alpha}).time_scales.fastest_rate
+        step = min(step, period / np.ceil(period * rate / 2))
+    count = int(np.ceil(period / step - 1e-6))
+    return step, np.vstack([start, rollout.run(start, step, count - 1)])
 
 
 def _most_alpha(net: ContinuousNet | DiscreteNet) -> float:

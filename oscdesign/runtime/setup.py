@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +11,10 @@ from numpy.typing import ArrayLike
 from oscdesign.errors import InputError
 from oscdesign.runtime.controls import SMOOTHING
 from oscdesign.runtime.prepared_gait import PreparedGait
-from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.model_file import ModelLike, as_net
 from oscdesign.values import Array, between, numbered, one_or_each, positive
 
-AnyNet = ContinuousNet | DiscreteNet
-Gaits = AnyNet | Sequence[AnyNet] | Mapping[str, AnyNet]
+Gaits = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike]
 # (low, high), each one value or one for each channel; or a pair for each named channel.
 Limits = tuple[ArrayLike, ArrayLike] | Mapping[str, tuple[float, float]]
 
@@ -32,12 +30,14 @@ class Setup:
     @classmethod
     def of(cls, gaits: Gaits, dt: float, limits: Limits | None, smoothing: float | None) -> Self:
         if not isinstance(gaits, Mapping):
-            nets = list(gaits) if isinstance(gaits, Sequence) else [gaits]
-            gaits = dict(zip(numbered("gait", len(nets)), nets, strict=True))
-        if not gaits or not all(isinstance(net, AnyNet) for net in gaits.values()):
+            several = isinstance(gaits, Sequence) and not isinstance(gaits, str)
+            listed: Any = gaits if several else [gaits]
+            gaits = dict(zip(numbered("gait", len(listed)), listed, strict=True))
+        if not gaits:
             raise InputError("give a model, or a list or dictionary of models")
-        dt, first = positive("`dt`", dt), next(iter(gaits.values()))
-        prepared = tuple(PreparedGait.of(net) for net in gaits.values())
+        nets = [as_net(model, "a control loop") for model in gaits.values()]
+        dt, first = positive("`dt`", dt), nets[0]
+        prepared = tuple(PreparedGait.of(net) for net in nets)
         for name, gait in zip(gaits, prepared, strict=True):
             if gait.net.channels != first.channels:
                 raise InputError(

@@ -10,7 +10,6 @@ from oscdesign.errors import InputError
 from oscdesign.runtime.controls import AIRBORNE, MOST_AMPLITUDE, MOST_SPEED, Blend, Lock, Smooth
 from oscdesign.runtime.dense_stepper import dense_stepper
 from oscdesign.runtime.setup import Gaits, Limits, Setup
-from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.values import Array, between, one_or_each
 
 
@@ -41,12 +40,12 @@ class Stepper:
     ) -> None:
         self._setup = setup = Setup.of(gaits, dt, limits, smoothing)
         self.dt, self.channels, self.gaits = setup.dt, setup.channels, setup.names
-        self._players = [dense_stepper(gait) for gait in setup.prepared]
-        self._player = self._players[0]
-        self._player.start(0)
-        self._playing = [(1.0, self._player)]  # with their weights
-        self._frequency, self._limits = self._player.frequency, setup.limits
-        self._mix = Blend(np.eye(len(self._players))[0])
+        self._steppers = [dense_stepper(gait) for gait in setup.prepared]
+        self._current = self._steppers[0]
+        self._current.start(0)
+        self._playing = [(1.0, self._current)]  # with their weights
+        self._frequency, self._limits = self._current.frequency, setup.limits
+        self._mix = Blend(np.eye(len(self._steppers))[0])
         # The share of the motion in the outputs, then what a standing pose adds to them.
         self._fade, self._faded = Blend(np.eye(1 + len(self.channels))[0]), False
         self._speed, self._amplitude, self._lock = Smooth(setup.keep), Smooth(setup.keep), Lock()
@@ -98,8 +97,8 @@ class Stepper:
         self._amplitude.follow(self._wanted_amplitude)
         self._tick = cycles = tick * self._speed.follow(wanted)
         self._cycles += cycles
-        for _, player in self._playing:
-            player.advance(cycles)
+        for _, stepper in self._playing:
+            stepper.advance(cycles)
         if self._mix.left:
             self._advance_mix(cycles)
         if self._fade.left:
@@ -119,10 +118,10 @@ class Stepper:
     def rates(self) -> Array:
         """The outputs' rates of change, per unit of time."""
         size, change = self._amplitude.value, np.zeros(len(self.channels))
-        for weight, player in self._playing:
-            gain = self._mix.change[self._players.index(player)]
-            change += player.mix(gain, gain * size + weight * self._amplitude.change)
-            change += weight * size * self._tick * player.slopes()
+        for weight, stepper in self._playing:
+            gain = self._mix.change[self._steppers.index(stepper)]
+            change += stepper.mix(gain, gain * size + weight * self._amplitude.change)
+            change += weight * size * self._tick * stepper.slopes()
         if self._faded:
             fade = self._fade
             change = fade.value[0] * change + fade.change[0] * self._motion() + fade.change[1:]
@@ -133,30 +132,30 @@ class Stepper:
     @property
     def phase(self) -> float:
         """From 0 to 1, read from the net's state. 0 is the target's first row."""
-        return self._player.phase
+        return self._current.phase
 
     @property
     def gait(self) -> str:
         """The one that is playing, or being switched to."""
-        return self.gaits[self._players.index(self._player)]
+        return self.gaits[self._steppers.index(self._current)]
 
     def switch(self, gait: str | int, cycles: float = 2) -> None:
         """Blend into another gait, by name or index. The two stay in step meanwhile."""
         if gait not in (*self.gaits, *range(len(self.gaits))):
             raise InputError(f"there is no gait {gait!r}, only {', '.join(self.gaits)}")
         index = self.gaits.index(gait) if isinstance(gait, str) else gait
-        length, player = between("cycles", cycles, 0, 1e300), self._players[index]
-        if player is self._player:
+        length, stepper = between("cycles", cycles, 0, 1e300), self._steppers[index]
+        if stepper is self._current:
             return
-        if all(player is not other for _, other in self._playing):
-            player.start(self.phase)
-            self._playing.append((0.0, player))
-        self._player = player
+        if all(stepper is not other for _, other in self._playing):
+            stepper.start(self.phase)
+            self._playing.append((0.0, stepper))
+        self._current = stepper
         self._mix.aim(np.eye(len(self.gaits))[index], length)
 
     def stop(self, duration: float | None = None, pose: ArrayLike | None = None) -> None:
         """Fade to a stand, by default in one period, at the last pose given or else the mean."""
-        stand = self._player.gait.mean if self._stand is None else self._stand
+        stand = self._current.gait.mean if self._stand is None else self._stand
         if pose is not None:
             stand = self._stand = _sensed("pose", pose, stand)
         self._fade_to(np.r_[0, stand], duration)
@@ -178,7 +177,7 @@ class Stepper:
 
         `touchdowns` are the phases at which they should land. A named gait knows its own.
         """
-        phases = self._player.gait.touchdowns if touchdowns is None else np.ravel(touchdowns)
+        phases = self._current.gait.touchdowns if touchdowns is None else np.ravel(touchdowns)
         if len(phases) != len(down):
             raise InputError(
                 f"{len(down)} feet need as many touchdowns, but there are {len(phases)}: give them"
@@ -196,33 +195,33 @@ class Stepper:
     def kick(self, change: ArrayLike) -> None:
         """Add to the net's state: one value, or one for each component."""
         change = _sensed("the kick", change, 0 * self._input)
-        for _, player in self._playing:
-            player.kick(change)
+        for _, stepper in self._playing:
+            stepper.kick(change)
 
     def _drive(self, input: ArrayLike | None, alpha: float | None) -> None:
         prepared = self._setup.prepared
         if input is not None:
-            if not any(isinstance(gait.net, ContinuousNet) for gait in prepared):
+            if all(gait.net.discrete for gait in prepared):
                 raise InputError("a discrete net has no external input: drop input")
             self._input = _sensed("input", input, self._input)
         if alpha is not None and math.isfinite(alpha):
             if not any(gait.most_alpha for gait in prepared):
                 raise InputError("only a net with the alpha squash has an alpha: fit with `alpha`")
             self._alpha = alpha
-        for player in self._players:
-            player.drive(self._input, self._alpha)
+        for stepper in self._steppers:
+            stepper.drive(self._input, self._alpha)
 
     def _advance_mix(self, cycles: float) -> None:
         self._mix.advance(cycles)
         self._playing = [
-            (weight, player)
-            for weight, player in zip(self._mix.value.tolist(), self._players, strict=True)
-            if weight > 0 or player is self._player
+            (weight, stepper)
+            for weight, stepper in zip(self._mix.value.tolist(), self._steppers, strict=True)
+            if weight > 0 or stepper is self._current
         ]
-        self._frequency = sum(weight * player.frequency for weight, player in self._playing)
+        self._frequency = sum(weight * stepper.frequency for weight, stepper in self._playing)
 
     def _fade_to(self, goal: Array, duration: float | None) -> None:
-        length = self._player.gait.period if duration is None else duration
+        length = self._current.gait.period if duration is None else duration
         self._fade.aim(goal, between("the fade's duration", length, 0, 1e300))
         self._faded = True
 
@@ -233,10 +232,10 @@ class Stepper:
 
     def _motion(self) -> Array:
         size = self._amplitude.value
-        (weight, player), *others = self._playing
-        out = player.mix(weight, weight * size)
-        for weight, player in others:
-            out += player.mix(weight, weight * size)
+        (weight, stepper), *others = self._playing
+        out = stepper.mix(weight, weight * size)
+        for weight, stepper in others:
+            out += stepper.mix(weight, weight * size)
         return out
 
 

@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from oscdesign.errors import InputError
+from oscdesign.numerics.arrays import padded, product
+from oscdesign.systems.squash import squashed
 
 _LAYER = re.compile(r"([0-9]{1,9})_?(R?L?|LR)")
 _NET = re.compile(r"([^()]+)(?:\(([0-9]{1,9})\))?")
@@ -17,7 +19,7 @@ class LayerShape(NamedTuple):
 
     units: int
     recurrent: bool
-    linear: bool
+    activation: str
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,11 @@ class Architecture:
     def parse(cls, text: str) -> Self:
         net = _NET.fullmatch("".join(str(text).upper().split()))
         found = [_LAYER.fullmatch(part) for part in re.split("[X×]", net[1])] if net else []
-        layers = tuple(LayerShape(int(f[1]), "R" in f[2], "L" in f[2]) for f in found if f)
+        layers = tuple(
+            LayerShape(int(f[1]), "R" in f[2], "linear" if "L" in f[2] else "tanh")
+            for f in found
+            if f
+        )
         if not net or len(layers) < len(found):
             raise InputError(
                 f"`net={text!r}` is malformed: write layer sizes joined by x, with R after a "
@@ -52,7 +58,8 @@ class Architecture:
         return cls(layers, delays)
 
     def __str__(self) -> str:
-        layers = (f"{units}{'R' * own}{'L' * linear}" for units, own, linear in self.layers)
+        marks = {"tanh": "", "linear": "L", "logistic": " logistic", "relu": " relu"}
+        layers = (f"{units}{'R' if own else ''}{marks[kind]}" for units, own, kind in self.layers)
         return "x".join(layers) + (f"({self.delays})" if self.delays else "")
 
     @cached_property
@@ -73,7 +80,7 @@ class Architecture:
         """Of each layer's matrix [W R bias], which has a row for each unit."""
         before = (self.taps, *(layer.units for layer in self.layers[:-1]))
         return tuple(
-            (units, inputs + units * recurrent + 1)
+            (units, inputs + (units if recurrent else 0) + 1)
             for (units, recurrent, _), inputs in zip(self.layers, before, strict=True)
         )
 
@@ -85,7 +92,8 @@ class Architecture:
     def newest(self) -> tuple[int, ...]:
         """Where each copy of the last layer's latest output begins in the state."""
         first_tap, last = self.size - self.taps, self.layers[-1]
-        return (first_tap - last.units,) * last.recurrent + (first_tap,) * (self.delays > 0)
+        own = (first_tap - last.units,) if last.recurrent else ()
+        return (*own, first_tap) if self.delays else own
 
     def matrices(self, weights: Any) -> list[Any]:
         """Cut a flat vector of weights into the layers' matrices."""
@@ -114,11 +122,11 @@ class Architecture:
 
     def activate(self, k: int, matrix: Any, inputs: Any) -> Any:
         """Layer k's output, y = activation(W · input + R · y_previous + bias)."""
-        drive = ((matrix[:, :-1] @ inputs).T + matrix[:, -1]).T
-        return drive if self.layers[k].linear else drive.__array_namespace__().tanh(drive)
+        drive = product(matrix[:, :-1], inputs, fused=False) + padded(matrix[:, -1], inputs)
+        return squashed(self.layers[k].activation, drive)
 
     def step(self, matrices: list[Any], x: Any) -> tuple[Any, Any]:
-        """The dynamics, for NumPy and JAX arrays shaped (size,) or (size, starts)."""
+        """The dynamics, for NumPy and JAX arrays shaped (size, ...)."""
         return self.route(x, lambda k, inputs: self.activate(k, matrices[k], inputs))
 
     def latest_output(self, matrices: list[Any], x: Any) -> Any:

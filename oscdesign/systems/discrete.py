@@ -1,22 +1,27 @@
 """The discrete-time network: layers with internal recurrence, tapped delays, or both."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import product as pairs
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from oscdesign.errors import InputError
+from oscdesign.numerics.arrays import namespace
 from oscdesign.systems.architecture import Architecture, LayerShape
+from oscdesign.systems.box import Box
 from oscdesign.systems.net import Net
 from oscdesign.systems.readout import Readout
+from oscdesign.systems.squash import UNITS
 from oscdesign.systems.system import NEAR_ORIGIN
 from oscdesign.targets.shapes import is_circle
 from oscdesign.targets.target import Target
-from oscdesign.values import Array, numbers, positive, whole
+from oscdesign.values import Array, numbers, positive, unchecked, whole
 
+_PARTS = ("W", "R", "bias")
 MAX_DELAYS = 10_000
 
 
@@ -27,7 +32,7 @@ def near_origin(size: int, target: Target) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """y = activation(W · input + R · y_previous + bias). The activation is tanh or linear."""
+    """y = activation(W · input + R · y_previous + bias)."""
 
     W: Array | None
     R: Array | None
@@ -35,8 +40,8 @@ class Layer:
     activation: str = "tanh"
 
     def __post_init__(self) -> None:
-        if self.activation not in ("tanh", "linear"):
-            raise InputError(f"the activation must be tanh or linear, not {self.activation!r}")
+        if self.activation not in UNITS:
+            raise InputError(f"the activation must be {', '.join(UNITS)}, not {self.activation!r}")
         bias = numbers("bias", self.bias, (None,))
         if not len(bias):
             raise InputError("bias is empty: give one for each unit")
@@ -59,6 +64,8 @@ class DiscreteNet(Net):
     delays: int
     dt: float
 
+    discrete = vectorized = True
+
     def __init__(
         self,
         layers: Sequence[Layer],
@@ -71,6 +78,8 @@ class DiscreteNet(Net):
         target: Target | None = None,
         notes: Mapping[str, Any] | None = None,
     ) -> None:
+        if not isinstance(layers, Sequence) or not all(isinstance(x, Layer) for x in layers):
+            raise InputError("`layers` must be a list of Layer(W, R, bias)")
         vars(self).update(
             layers=tuple(layers),
             delays=whole("delays", delays, 0, MAX_DELAYS),
@@ -94,29 +103,60 @@ class DiscreteNet(Net):
         """The net with this flat vector of weights."""
         layers = []
         for layer, matrix in zip(architecture.layers, architecture.matrices(weights), strict=True):
-            W, R = np.split(
-                matrix[:, :-1], [matrix.shape[1] - 1 - layer.units * layer.recurrent], 1
-            )
-            activation = "linear" if layer.linear else "tanh"
+            own = layer.units if layer.recurrent else 0
+            W, R, bias = np.split(matrix, [-1 - own, -1], axis=1)
             layers.append(
-                Layer(W if W.size else None, R if R.size else None, matrix[:, -1], activation)
+                Layer(W if W.size else None, R if own else None, bias[:, 0], layer.activation)
             )
         return cls(layers, architecture.delays, **fields)
 
     @cached_property
     def architecture(self) -> Architecture:
         units = (
-            LayerShape(len(layer.bias), layer.R is not None, layer.activation == "linear")
+            LayerShape(len(layer.bias), layer.R is not None, layer.activation)
             for layer in self.layers
         )
         return Architecture(tuple(units), self.delays)
 
     @cached_property
     def matrices(self) -> list[Array]:
-        return [
-            np.column_stack([part for part in (layer.W, layer.R, layer.bias) if part is not None])
-            for layer in self.layers
-        ]
+        """Each layer's [W R bias], for NumPy."""
+        return self._joined(np)
+
+    def _joined(self, xp: Any) -> list[Any]:
+        parts = ([layer.W, layer.R, layer.bias] for layer in self.layers)
+        return [xp.column_stack([part for part in each if part is not None]) for each in parts]
+
+    def _with_matrices(self, x: Any) -> tuple[list[Any], Any]:
+        """Both in one library's arrays. JAX's are not kept, as their trace will end."""
+        kept = isinstance(x, np.ndarray) and "matrices" in vars(self)
+        xp = np if kept else namespace(x, *self.params.values())
+        return (self.matrices, x) if xp is np else (self._joined(xp), xp.asarray(x))
+
+    def rule(self, x: Any) -> Any:
+        return self.architecture.step(*self._with_matrices(x))[0]
+
+    def outputs(self, x: Any) -> Any:
+        """The outputs of the step that led to x."""
+        return self.readout(self.architecture.latest_output(*self._with_matrices(x.T)).T)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Named by layer: `W@1`, `R@1`, `bias@1`, …"""
+        return {
+            f"{part}@{k}": getattr(layer, part)
+            for (k, layer), part in pairs(enumerate(self.layers, 1), _PARTS)
+            if getattr(layer, part) is not None
+        }
+
+    def rebuilt(self, params: Mapping[str, Any]) -> Self:
+        layers = tuple(
+            unchecked(layer, **{part: params.get(f"{part}@{k}") for part in _PARTS})
+            for k, layer in enumerate(self.layers, 1)
+        )
+        net = unchecked(self, layers=layers)
+        vars(net).pop("matrices", None)
+        return net
 
     @property
     def size(self) -> int:
@@ -134,21 +174,29 @@ class DiscreteNet(Net):
         return near_origin(self.size, target)
 
     @property
-    def likely_period(self) -> float:
-        return self.period or 100 * self.dt
+    def box(self) -> Box:
+        return Box(np.zeros(self.size), np.maximum(1, np.abs(self.start)))
 
-    def time_step(self, period: float) -> float:
-        return self.dt
+    @property
+    def structure(self) -> Hashable:
+        return self.architecture, self.dt
 
-    def advance(self, x: Array, dt: float) -> Array:
-        """One step. A map has no other step than its own, so `dt` is not used."""
-        later, _ = self.architecture.step(self.matrices, x.reshape(-1, self.size).T)
-        return later.T.reshape(x.shape)
+    @property
+    def variables(self) -> dict[str, Array]:
+        return super().variables | {"gain": np.array(1.0)}
 
-    def drift(self, x: Array) -> Array:
-        return self.advance(x, self.dt) - x
+    def with_variables(self, variables: Mapping[str, Array]) -> Self:
+        """`gain` multiplies every weight."""
+        weights = {k: variables["gain"] * v for k, v in variables.items() if k[0] in "WR"}
+        return self.rebuilt({**variables, **weights})
 
-    def outputs(self, x: Array) -> Array:
-        """The outputs of the step that led to x."""
-        y = self.architecture.latest_output(self.matrices, x.reshape(-1, self.size).T)
-        return self.readout(y.T.reshape(*x.shape[:-1], len(y)))
+    def sliders(self, plane: tuple[int, int]) -> list[str]:
+        """Those of two units of the first layer: the plane's, if it has them."""
+        letter = "w" if self.layers[0].R is None else "r"
+        count = min(self.params[f"{letter.upper()}@1"].shape)
+        shown = [k + 1 for k in (plane if max(plane) < count else range(min(count, 2)))]
+        weights = [f"{letter}{i},{j}" for i, j in pairs(shown, shown)]
+        return [*weights, *(f"bias{k}" for k in shown), "gain"]
+
+    def leeway(self, name: str, value: float) -> float:
+        return 0.5

@@ -1,26 +1,26 @@
 """What a net of either family holds beside its dynamics."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from os import PathLike
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from oscdesign.errors import InputError
+from oscdesign.systems import pytree
 from oscdesign.systems.readout import Readout
-from oscdesign.systems.system import NEAR_ORIGIN
+from oscdesign.systems.system import NEAR_ORIGIN, System
 from oscdesign.targets.target import Target
-from oscdesign.values import Array, names, numbered, numbers, positive
+from oscdesign.values import Array, names, numbered, numbers, positive, unchecked
 
 if TYPE_CHECKING:
     from oscdesign.runtime.stepper import Stepper
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
-class Net(ABC):
-    """An immutable `Model`. `dataclasses.replace` gives a changed copy.
+class Net(System):
+    """An immutable system with a readout. `dataclasses.replace` gives a changed copy.
 
     A fit fills in `x0` (on the cycle, at the target's phase 0), the measured `period`, the
     `target`, and `notes`, which holds how the net was made and any other keys of its file.
@@ -33,6 +33,15 @@ class Net(ABC):
     target: Target | None
     notes: Mapping[str, Any]
 
+    single_precision = True
+    # `oscdesign.methods` attaches these.
+    save: ClassVar[Callable[..., None]]
+    stepper: ClassVar[Callable[..., "Stepper"]]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        pytree.register(cls)
+
     def _fill(
         self,
         width: int,
@@ -44,6 +53,14 @@ class Net(ABC):
         notes: Mapping[str, Any] | None,
     ) -> None:
         """Check and set these fields, once `size` is known. The readout takes `width` values."""
+        kinds = {
+            "readout": (readout, Readout),
+            "target": (target, Target),
+            "notes": (notes, Mapping),
+        }
+        for name, (value, kind) in kinds.items():
+            if value is not None and not isinstance(value, kind):
+                raise InputError(f"`{name}` must be a {kind.__name__}, not {type(value).__name__}")
         if channels is None:
             channels = numbered("y", len(readout.offset)) if readout else numbered("x", width)
         readout = readout or Readout(np.eye(width), np.zeros(width))
@@ -64,29 +81,6 @@ class Net(ABC):
         return f"{type(self).__name__}({self.layout}, channels={shown}{period})"
 
     @property
-    @abstractmethod
-    def size(self) -> int:
-        """The length of the state."""
-
-    @property
-    @abstractmethod
-    def likely_period(self) -> float:
-        """The measured period, or else a guess."""
-
-    @abstractmethod
-    def time_step(self, period: float) -> float: ...
-
-    @abstractmethod
-    def advance(self, x: Array, dt: float) -> Array: ...
-
-    @abstractmethod
-    def outputs(self, x: Array) -> Array: ...
-
-    @abstractmethod
-    def drift(self, x: Array) -> Array:
-        """Where the state is heading: a flow's velocity, or the change in a map's step."""
-
-    @property
     def neurons(self) -> int:
         return self.size
 
@@ -98,17 +92,19 @@ class Net(ABC):
     def start(self) -> Array:
         return np.full(self.size, NEAR_ORIGIN) if self.x0 is None else self.x0
 
-    def near_origin(self, target: Target) -> Array:
-        return np.full(self.size, NEAR_ORIGIN)
+    @property
+    def moving(self) -> Array:
+        return np.abs(self.readout.matrix).max(axis=1) > 0
 
-    def stepper(self, dt: float, **options: Any) -> "Stepper":
-        """This net inside a control loop. The options are those of `Stepper`."""
-        from oscdesign.runtime.stepper import Stepper
+    def spoilt(self, spoil: Any) -> Self:
+        matrix = self.readout.matrix
+        if not np.array_equal(matrix, np.eye(*matrix.shape)):
+            # Channels have units of their own, so each row of the readout has its own scale.
+            matrix = np.array([spoil(row) for row in matrix])
+        return unchecked(super().spoilt(spoil), readout=Readout(matrix, self.readout.offset))
 
-        return Stepper(cast(Any, self), dt, **options)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model file, atomically."""
-        from oscdesign.systems.model_file import save
-
-        save(self, path)
+    def in_numpy(self) -> Self:
+        """With checked NumPy arrays in place of those that JAX has put in."""
+        readout = Readout(self.readout.matrix, self.readout.offset)
+        x0 = None if self.x0 is None else numbers("x0", self.x0, (None,))
+        return unchecked(self.with_params(self.params), readout=readout, x0=x0)

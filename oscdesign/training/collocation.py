@@ -11,8 +11,7 @@ from typing import Self
 import numpy as np
 
 from oscdesign.numerics import fourier
-from oscdesign.systems import flow
-from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.continuous import ContinuousNet, leaky_velocity
 from oscdesign.systems.squash import Squash
 from oscdesign.values import Array
 
@@ -56,7 +55,8 @@ class Collocation:
         return replace(self, states=states, W=W, bias=bias, omega_tau=omega_tau)
 
     def defect(self) -> Array:
-        own = flow.velocity(self.states, self.W, self.omega_tau, self.bias, self.squash)
+        synaptic = self.squash(self.states) @ self.W.T
+        own = leaky_velocity(self.states, synaptic, self.omega_tau, self.bias)
         defect: Array = self.omega_tau * (fourier.derivative(self.states) - own)
         return defect.ravel()
 

@@ -22,7 +22,7 @@ import numpy as np
 
 from oscdesign.errors import SolveError
 from oscdesign.numerics.jax_scope import double_on_cpu
-from oscdesign.systems import flow
+from oscdesign.systems.continuous import leaky_velocity
 from oscdesign.systems.squash import Squash
 from oscdesign.values import Array
 
@@ -88,10 +88,10 @@ def rates(t: Any, state: State, rule: Rule) -> Any:
     taught, taught_rate = cos @ even + sin @ odd, (order * cos) @ odd - (order * sin) @ even
 
     heard = jnp.where(rule.replaced, rule.squash(taught), rule.squash(x))
-    dx = flow.leaky_velocity(x, jnp.sum(W * heard, axis=1), rule.omega_tau, 0)
+    dx = leaky_velocity(x, jnp.sum(W * heard, axis=1), rule.omega_tau, 0)
     coupling = jnp.where(rule.replaced, 0, W * rule.squash.slope(x))
     synaptic = jnp.tensordot(coupling, Z, 1) + jnp.eye(len(x))[:, :, None] * heard[:, None, :]
-    dZ = flow.leaky_velocity(Z, synaptic, rule.omega_tau[:, None, None], 0)
+    dZ = leaky_velocity(Z, synaptic, rule.omega_tau[:, None, None], 0)
 
     miss = jnp.where(rule.forced, x - taught, 0)
     u, v = jnp.where(rule.forced, taught, x), jnp.where(rule.forced, taught_rate, dx)

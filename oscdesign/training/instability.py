@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from oscdesign.numerics import fourier
-from oscdesign.systems.system import RUNAWAY
+from oscdesign.numerics.arrays import RUNAWAY
 from oscdesign.training.collocation import LEAST_OMEGA_TAU, Collocation
 from oscdesign.values import Array
 

@@ -5,13 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from oscdesign.analysis.performance import Performance, matching_outputs, performance, shape_error
+from oscdesign.analysis.performance import (
+    Performance,
+    matching_outputs,
+    performance_of,
+    shape_error,
+)
 from oscdesign.analysis.robustness import kick_response, reach
 from oscdesign.numerics import fourier
-from oscdesign.orbits.invariant_curve import find_curve
-from oscdesign.orbits.limit_cycle import LimitCycle, NoCycle, find_cycle
+from oscdesign.numerics.curves import outlines_a_curve
+from oscdesign.orbits.rollout import Rollout
+from oscdesign.orbits.settle import NoCycle, find_cycle
 from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.net import Net
 from oscdesign.targets.target import Target
 from oscdesign.training.accuracy import DEFAULT_TOL, Accuracy, allowances, is_noisy
 from oscdesign.training.result import FitResult, History
@@ -25,41 +31,41 @@ MOST_OVERSHOOT = 0.1  # of a channel's recorded range
 _FIRM = 0.7  # a multiplier under this counts for more than a lower error
 
 
-def judge(
-    net: ContinuousNet | DiscreteNet, target: Target, method: str, history: History
-) -> FitResult:
+def judge(net: Net, target: Target, method: str, history: History) -> FitResult:
     """Run the net free and measure it. The only miss found here is the lack of a stable cycle."""
     net = replace(net, target=target)
-    if isinstance(net, DiscreteNet):
-        cycle: LimitCycle | NoCycle = find_curve(net, target.period)
-    else:
-        cycle = find_cycle(net, target.period)
+    rollout = Rollout(net)
+    cycle = find_cycle(rollout, target.period)
+    if not isinstance(cycle, NoCycle) and net.discrete and not outlines_a_curve(cycle.states):
+        cycle = NoCycle.UNSETTLED
     if isinstance(cycle, NoCycle):
-        scores = Performance(0, 0) if cycle is NoCycle.STIFF else performance(net, target)
+        scores = Performance(0, 0) if cycle is NoCycle.STIFF else performance_of(rollout, target)
         return FitResult(net, target, method, history, scores, misses=(f"it {cycle.value}",))
     points = max(512, len(cycle.states))
     outputs = matching_outputs(net, target, fourier.resample(cycle.states, points))
     error, shift = shape_error(target, np.arange(points) / points, outputs)
-    cycle = _from_phase(net, cycle, -float(shift))
+    cycle = cycle.shifted(-float(shift))
     net = replace(net, x0=cycle.states[0], period=cycle.period)
+    rollout = Rollout(net)
+    dt = rollout.time_step(target.period)
     return FitResult(
         net,
         target,
         method,
         history,
-        performance(net, target),
+        performance_of(rollout, target),
         cycle,
         float(error),
-        reach(net, cycle),
-        kick_response(net, cycle, target),
+        reach(rollout, cycle, dt),
+        kick_response(rollout, cycle, dt, target),
         Accuracy.of(target, outputs),
     )
 
 
 def retimed(net: ContinuousNet, period: float) -> ContinuousNet:
     """Scale every τ alike, which keeps the cycle's shape, to make its period exact."""
-    cycle = find_cycle(net, period)
-    if isinstance(cycle, NoCycle) or abs(cycle.period / period - 1) > 0.1:
+    cycle = find_cycle(Rollout(net), period)
+    if isinstance(cycle, NoCycle) or not cycle.period or abs(cycle.period / period - 1) > 0.1:
         return net
     return replace(net, tau=net.tau * period / cycle.period, x0=cycle.states[0])
 
@@ -134,12 +140,3 @@ def best_of(attempts: Iterable[FitResult], at_least: int = 1) -> FitResult:
         if len(tried) >= at_least and max(map(rank, tried))[1] == GOOD_REACH:
             break
     return max(tried, key=rank)
-
-
-def _from_phase(net: ContinuousNet | DiscreteNet, cycle: LimitCycle, phase: float) -> LimitCycle:
-    """The same cycle, with its states starting `phase` cycles later."""
-    if isinstance(net, DiscreteNet):  # it cannot take part of a step
-        return replace(cycle, states=fourier.resample(cycle.states, len(cycle.states), phase))
-    whole, part = divmod(phase % 1 * len(cycle.states), 1)
-    states = net.advance(np.roll(cycle.states, -int(whole), axis=0), part * cycle.dt)
-    return replace(cycle, states=states)

@@ -1,23 +1,19 @@
 """What every method returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from oscdesign.analysis.performance import Performance, p_ss_figures
-from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
-from oscdesign.orbits.limit_cycle import LimitCycle
+from oscdesign.orbits.attractor import Attractor
 from oscdesign.recordings.inspection import Inspection
-from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.net import Net
 from oscdesign.targets.target import Target
 from oscdesign.training.accuracy import Accuracy
 from oscdesign.values import Array
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _POINTS = 150
 
@@ -71,12 +67,12 @@ class History:
 class FitResult:
     """A net and what its free run measured. Figures of the cycle are None if there is none."""
 
-    model: ContinuousNet | DiscreteNet
+    model: Net
     target: Target
     method: str
     history: History
     performance: Performance
-    cycle: LimitCycle | None = None
+    cycle: Attractor | None = None
     error: float | None = None
     reach: float | None = None
     kick: float | None = None
@@ -87,6 +83,8 @@ class FitResult:
     advice: str = ""  # what to try if anything did
     remarks: tuple[str, ...] = ()
     recording: Inspection | None = None  # how the target was read
+
+    plot: ClassVar[Callable[..., Any]]  # `oscdesign.methods` attaches it
 
     @property
     def passed(self) -> bool:
@@ -150,15 +148,3 @@ class FitResult:
             "reach": self.reach,
             "kick": self.kick,
         }
-
-    def plot(self, path: PathLike | None = None) -> "Figure":
-        """Draw target against result, the phase portrait and the learning curve, and save them."""
-        from oscdesign.views.fit_plots import fit_figure
-        from oscdesign.views.style import saved
-
-        return saved(fit_figure(self), path)
-
-    def __repr__(self) -> str:
-        from oscdesign.views.summary import summary
-
-        return summary(self)

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from oscdesign.analysis.analyze import Analysis
-from oscdesign.analysis.region import Box, Grid
+from oscdesign.analysis.region import Grid
 from oscdesign.values import Array, numbered
 from oscdesign.views.basin_plots import plot_attractors, plot_flow
 from oscdesign.views.style import (
@@ -27,7 +27,7 @@ _ISOCHRONS = 12
 _LISTED = 8
 
 
-def analysis_figure(analysis: Analysis, plane: Sequence[int] | None) -> Figure:
+def analysis_figure(analysis: Analysis, plane: Sequence[int] | None = None) -> Figure:
     cycle = analysis.cycle
     if cycle is None or not cycle.has_phase:
         figure = Picture((7, 7.2))
@@ -53,7 +53,7 @@ def plot_plane(axes: Axes, analysis: Analysis, plane: Sequence[int] | None = Non
     plane = Grid.of(net, 2, plane=plane).plane
     bounds = _view(analysis, plane)
     if net.size == 2:
-        plot_flow(axes, net, Grid.of(net, 2, bounds, plane))
+        plot_flow(axes, analysis.rollout, Grid.of(net, 2, bounds, plane))
         for k, curves in enumerate(analysis.nullclines(bounds[list(plane)])):
             for curve in curves:
                 label = f"x{k + 1} nullcline"
@@ -168,7 +168,7 @@ def _plot_states(axes: Axes, values: Array, names: Sequence[str] = ()) -> Axes:
 def _view(analysis: Analysis, plane: Sequence[int]) -> Array:
     """Bounds that hold every attractor with room to spare, and for two states every fixed point."""
     shown = [*analysis.attractors, *(analysis.unstable_points if analysis.model.size == 2 else ())]
-    box = Box.of(analysis.model).part(plane, None)
+    box = analysis.model.box.part(plane, None)
     states = np.vstack([found.states[:, list(plane)] for found in shown] or [box.centre])
     low, high = states.min(axis=0), states.max(axis=0)
     room = np.where(high - low > 1e-3 * box.half, 0.4 * (high - low), box.half)

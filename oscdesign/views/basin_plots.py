@@ -11,8 +11,7 @@ from matplotlib.patches import Patch
 from oscdesign.analysis.basins.scan import Basins
 from oscdesign.analysis.region import Grid
 from oscdesign.orbits.attractor import CYCLE, DIVERGED, FIXED_POINT, UNDECIDED, Attractor
-from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.orbits.rollout import Rollout
 from oscdesign.values import Array
 from oscdesign.views.attractor_summary import headline, percent
 from oscdesign.views.style import Picture, basin_fills, colour, time_label
@@ -21,7 +20,7 @@ _PIXELS, _DOTS = 1024, 20_000  # more starts than these are thinned
 _LISTED = 12
 
 
-def basins_figure(basins: Basins, times: bool) -> Figure:
+def basins_figure(basins: Basins, times: bool = False) -> Figure:
     figure = Picture((13 if times else 7, 7.2))
     panels = figure.subplots(1, 2 if times else 1, squeeze=False)[0]
     plot_basins(panels[0], basins)
@@ -36,7 +35,7 @@ def plot_basins(axes: Axes, basins: Basins) -> Axes:
     fills = basin_fills(map(colour, range(count)))
     plane = _paint(axes, basins, fills[basins.labels[_thinning(basins)]])
     if isinstance(starts, Grid) and net.size == 2:
-        plot_flow(axes, net, starts)
+        plot_flow(axes, basins.scanner.finder.rollout, starts)
     plot_attractors(axes, basins.attractors, plane)
 
     names = [f"{k}: {headline(found)}" for k, found in enumerate(basins.attractors[:_LISTED])]
@@ -92,10 +91,10 @@ def plot_attractors(axes: Axes, attractors: Sequence[Attractor], plane: Sequence
     return axes
 
 
-def plot_flow(axes: Axes, net: ContinuousNet | DiscreteNet, view: Grid) -> Axes:
-    """Streamlines of a net with two states. For a map they follow the direction of its step."""
-    cells = Grid.of(net, 64, [view.x[[0, -1]], view.y[[0, -1]]], view.plane)
-    rates = net.drift(cells.all_states()).T[list(view.plane)]
+def plot_flow(axes: Axes, rollout: Rollout, view: Grid) -> Axes:
+    """Streamlines of two states. For a map they follow the direction of its step."""
+    cells = Grid.of(rollout.system, 64, [view.x[[0, -1]], view.y[[0, -1]]], view.plane)
+    rates = rollout.velocity(cells.all_states()).T[list(view.plane)]
     u, v = rates.reshape(2, 64, 64).mT
     axes.streamplot(
         cells.x, cells.y, u, v, color="#666666", linewidth=0.5, arrowsize=0.7, density=0.9

@@ -9,9 +9,9 @@ from matplotlib.ticker import LogFormatter
 
 from oscdesign.analysis.performance import LAPS, matching_outputs
 from oscdesign.errors import SolveError
+from oscdesign.numerics.arrays import RUNAWAY
+from oscdesign.orbits.rollout import Rollout
 from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.discrete import DiscreteNet
-from oscdesign.systems.system import RUNAWAY, run
 from oscdesign.training.result import FitResult
 from oscdesign.values import Array
 from oscdesign.views.channel_sheet import ChannelSheet
@@ -61,7 +61,7 @@ def plot_channels(panels: Sequence[Axes], result: FitResult) -> Sequence[Axes]:
     """The target and the free run over one period, a channel to a panel."""
     target, phase = result.target, np.linspace(0, 1, 513)
     if result.cycle:
-        period, states = result.cycle.period, _lap(result)
+        period, states = result.period or 0, _lap(result)
     else:
         period = target.period
         states = np.array_split(_free_run(result, result.model.start), LAPS)[-1]
@@ -80,7 +80,7 @@ def plot_channels(panels: Sequence[Axes], result: FitResult) -> Sequence[Axes]:
 def plot_portrait(axes: Axes, result: FitResult) -> Axes:
     """The first two moving outputs against each other, or the only one against its rate."""
     net, target = result.model, result.target
-    dt = net.dt if isinstance(net, DiscreteNet) else 1e-6 * target.period
+    dt = net.dt if net.discrete else 1e-6 * target.period
 
     def plane(states: Array) -> Array:
         outputs = net.outputs(states)[:, shown]
@@ -90,7 +90,7 @@ def plot_portrait(axes: Axes, result: FitResult) -> Axes:
             ]
         return outputs.T
 
-    shown = np.flatnonzero(net.readout.matrix.any(axis=1))[:2].tolist() or [0]
+    shown = np.flatnonzero(net.moving)[:2].tolist() or [0]
     labels = (*(net.channels[k] for k in shown), f"rate of {net.channels[shown[0]]}")[:2]
     if set(labels) <= set(target.channels):
         wanted = target.at(np.linspace(0, 1, 513))[:, [target.channels.index(n) for n in labels]]
@@ -183,8 +183,8 @@ def _free_run(result: FitResult, start: Array) -> Array:
     """The states over ten periods, or as many as can be had."""
     net, period = result.model, result.target.period
     try:
-        dt = net.dt if isinstance(net, DiscreteNet) else min(net.time_step(period), period / 128)
+        dt = net.dt if net.discrete else min(Rollout(net).time_step(period), period / 128)
     except SolveError:
         return np.empty((0, net.size))
-    states = np.vstack([start, run(net, start, dt, LAPS * round(period / dt))])
+    states = np.vstack([start, Rollout(net).run(start, dt, LAPS * round(period / dt))])
     return states[np.abs(states).max(axis=1) < RUNAWAY]

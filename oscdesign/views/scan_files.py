@@ -10,7 +10,7 @@ from oscdesign.disk import PathLike, replacing
 from oscdesign.values import Array, numbered
 
 
-def write_basins(basins: Basins, path: PathLike, times: bool) -> None:
+def write_basins(basins: Basins, path: PathLike, times: bool = False) -> None:
     """docs/analysis.md lists the arrays. None of them needs pickle."""
     found, starts = basins.attractors, basins.starts
     arrays: dict[str, Any] = {

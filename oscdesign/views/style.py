@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from oscdesign.disk import PathLike, replacing
-from oscdesign.systems.net import Net
+from oscdesign.systems.system import System
 from oscdesign.values import Array
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -44,8 +44,8 @@ def short(name: str, most: int = 28) -> str:
     return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
 
-def time_label(net: Net, what: str = "time") -> str:
-    return f"{what} ({net.notes['time_unit']})" if "time_unit" in net.notes else what
+def time_label(model: System, what: str = "time") -> str:
+    return f"{what} ({model.notes['time_unit']})" if "time_unit" in model.notes else what
 
 
 def pale(colour: str) -> Array:
@@ -58,9 +58,9 @@ def basin_fills(colours: Iterable[str]) -> Array:
     return np.array([*map(pale, colours), to_rgb("#555555"), to_rgb("white")])
 
 
-def channel_label(net: Net, channel: int) -> str:
+def channel_label(model: System, channel: int) -> str:
     """Its name, with its unit where the model has one."""
-    name, units = net.channels[channel], net.notes.get("units")
+    name, units = model.channels[channel], model.notes.get("units")
     return short(name) + (f" ({units[name]})" if isinstance(units, dict) and name in units else "")
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from oscdesign.analysis.performance import Performance
 from oscdesign.analysis.robustness import STARTS
 from oscdesign.numerics import fourier
-from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.training.accuracy import DEFAULT_TOL, allowances, is_noisy
 from oscdesign.training.result import FitResult
 from oscdesign.views.recording_summary import data_row
@@ -20,7 +19,7 @@ def summary(result: FitResult) -> str:
         lines = [f"Missed, by {result.method}: in a free run {'; '.join(result.misses)}."]
     lines += [f"  {label:<10}{text}" for label, text in _rows(result)]
     if result.passed and (result.reach or 0) < 0.9:
-        more = "a larger `net`" if isinstance(result.model, DiscreteNet) else "more `neurons`"
+        more = "a larger `net`" if result.model.discrete else "more `neurons`"
         lines.append(f"The basin is small: start from the model's x0, or try {more}.")
     return "\n".join([*lines, *result.remarks, *([] if result.passed else [result.advice])])
 
@@ -68,8 +67,8 @@ def _rows(result: FitResult) -> list[tuple[str, str]]:
     if result.recording:
         rows += accuracy_rows(result)
         rows.append(data_row(result.recording))
-    if isinstance(net := result.model, DiscreteNet):
-        rows.insert(2, ("step", f"{net.dt:.6g}, so {result.cycle.period / net.dt:.2f} in a period"))
+    if (net := result.model).discrete:
+        rows.insert(2, ("step", f"{net.dt:.6g}, so {result.cycle.steps:.2f} in a period"))
     if result.on_sinusoids:
         first = fourier.harmonics(result.cycle.states)[1]
         # Phases are those of sines, as `phases` gives them.

@@ -50,7 +50,7 @@ def sweep_figure(sweep: Sweep) -> Figure:
 def plot_bifurcations(axes: Axes, sweep: Sweep, channel: int | None = None) -> Axes:
     """Each attractor's range in one channel: by default the first that is not constant."""
     if channel is None:
-        channel = int(sweep.model.readout.matrix.any(axis=1).argmax())
+        channel = int(sweep.model.moving.argmax())
     for values, rows, style in _branches(sweep):
         low, high = rows["low"][:, channel], rows["high"][:, channel]
         axes.fill_between(values, low, high, color=style["color"], alpha=0.15, linewidth=0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oscdesign.analysis.basins.compiled import Balls, Compiled
+from oscdesign.analysis.basins.labeller import Balls, Labeller
 from oscdesign.orbits.attractor import UNDECIDED
 from oscdesign.values import Array
 
@@ -24,17 +24,17 @@ class Look(NamedTuple):
 class Capture:
     """Looks come `gap` steps apart at first, and later after a `share` of the steps so far."""
 
-    engine: Compiled = field(compare=False)
+    labeller: Labeller = field(compare=False)
     balls: Balls
     dt: float
     duration: float
     gap: int = 4
     share: float = 0.2
     first: int = 0  # steps before the first look, if more than `gap`
-    rough: bool = False  # a cheaper tanh
+    rough: bool = False  # by the system's cheaper rule
 
     def looks(self, starts: Array) -> Iterator[Look]:
-        x, steps, batch = np.asarray(starts, np.float32), 0, self.engine.batch
+        x, steps, batch = np.asarray(starts, self.labeller.dtype), 0, self.labeller.batch
         which = np.arange(x.shape[1], dtype=np.int32)
         while len(which) and steps * self.dt < self.duration:
             gap = max(self.gap, int(self.share * steps), self.first - steps)
@@ -45,7 +45,7 @@ class Capture:
                 look = Look(
                     steps,
                     which[part],
-                    *self.engine.capture(x[:, part], self.balls, self.dt, gap, self.rough),
+                    *self.labeller.capture(x[:, part], self.balls, self.dt, gap, self.rough),
                 )
                 yield look
                 kept = np.flatnonzero(look.labels == UNDECIDED)

@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from oscdesign.analysis.basins.compiled import Balls
-from oscdesign.analysis.region import Box
-from oscdesign.analysis.robustness import nearest_on_curve
+from oscdesign.analysis.basins.labeller import Balls
 from oscdesign.errors import SolveError
-from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, OTHER, STABLE, Attractor
+from oscdesign.numerics.curves import nearest_on_curve
+from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, OTHER, STABLE, Attractor, safe_radius
 from oscdesign.orbits.equilibria import SAME
+from oscdesign.systems.box import Box
 from oscdesign.values import Array
 
 MAX_ATTRACTORS = 4096
-NEAR = 0.02  # a start this close to an attractor, in the box's units, has converged
 _SMALLEST = 1.5e-3  # single precision cannot test a smaller ball
 _CENTRES, _MOST_WIDE = 64, 16  # on one attractor
 
@@ -46,7 +45,7 @@ class CaptureRegions:
         if new := owner is None:
             if len(self.attractors) == MAX_ATTRACTORS:
                 raise SolveError(
-                    f"the net has over {MAX_ATTRACTORS:,} attractors: scan a smaller `bounds`"
+                    f"the model has over {MAX_ATTRACTORS:,} attractors: scan a smaller `bounds`"
                 )
             owner = len(self.attractors)
             self.attractors.append(found)
@@ -69,8 +68,8 @@ class CaptureRegions:
         return Balls.of(self.centres, self.radii, self.owners)
 
     def holds(self, states: Array) -> bool:
-        """Whether any of these states is in a small ball."""
-        squared = _squared_distances(self.centres, self.box.scaled(states))
+        """Whether a run through these states passes through a small ball."""
+        squared = _squared_distances(self.centres, self.box.scaled(_spread(states, 128)))
         return bool((squared < self.radii[:, None] ** 2).any())
 
     def clearance(self, trail: Array, labels: Array) -> Array:
@@ -118,16 +117,10 @@ class CaptureRegions:
         self._room = np.minimum(self._room, nearest(self.centres, marks))
 
     def _safe_radius(self, found: Attractor, centres: Array) -> float:
-        """A weak attractor may have the edge of its basin close by."""
         z = self.box.scaled(found.states)
         if found.kind == OTHER:  # a run on it must be in some ball a fair part of the time
             return float(np.quantile(nearest(z, centres), 0.3))
-        if found.kind == FIXED_POINT:
-            assert found.exponents is not None
-            return NEAR * min(1, 3 * np.sqrt(max(0, -found.exponents[0]) * self.slowest))
-        return min(NEAR, 0.05 * np.linalg.norm(np.ptp(z, axis=0))) * min(
-            1, 3 * (1 - (found.floquet or 0))
-        )
+        return float(safe_radius(found.kind, found.states, found.decay(self.slowest), self.box))
 
     def _same_as(self, found: Attractor) -> int | None:
         if found.kind == FIXED_POINT:

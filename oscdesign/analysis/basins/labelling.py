@@ -10,19 +10,16 @@ from oscdesign.analysis.basins.scanner import PILOT, Scanner
 from oscdesign.analysis.region import Grid, Scatter
 from oscdesign.chunks import Runner
 from oscdesign.orbits.attractor import UNDECIDED
-from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.system import System
 from oscdesign.values import Array
 
 _TILE = 4  # cells along the side of a square that is repaired as a whole
 _WORTH_TWO_RULES = 10 * PILOT
 
 
-def label_all(
-    net: ContinuousNet | DiscreteNet, starts: Grid | Scatter, runner: Runner
-) -> tuple[Scanner, Array]:
+def label_all(system: System, starts: Grid | Scatter, runner: Runner) -> tuple[Scanner, Array]:
     pilot = np.random.default_rng(0).choice(starts.count, min(PILOT, starts.count), replace=False)
-    scanner = Scanner(net, starts.states(pilot), runner)
+    scanner = Scanner(system, starts.states(pilot), runner)
     shape = (len(starts.x),) * 2 if isinstance(starts, Grid) else (starts.count,)
     labels = np.empty(shape, np.int16)
     bands = np.array_split(

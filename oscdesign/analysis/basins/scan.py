@@ -1,29 +1,27 @@
 """Which attractor each start reaches."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
 from oscdesign.analysis.basins import statistics
-from oscdesign.analysis.region import Box, Grid, Scatter
+from oscdesign.analysis.region import Grid, Scatter
 from oscdesign.chunks import Runner, running
 from oscdesign.errors import InputError
 from oscdesign.orbits.attractor import DIVERGED, UNDECIDED, Attractor
-from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.model_file import ModelLike, as_system
+from oscdesign.systems.system import System
 from oscdesign.values import Array, Progress, silent
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from oscdesign.analysis.basins.scanner import Scanner
 
 DEFAULT_GRID = 256
@@ -41,12 +39,16 @@ class Basins:
     `labels[i, j]` belongs to the start with `starts.x[i]` and `starts.y[j]` in the plane.
     """
 
-    model: ContinuousNet | DiscreteNet
+    model: System
     starts: Grid | Scatter
     labels: Array
     attractors: tuple[Attractor, ...]
     counts: Array  # for each attractor, then diverged and undecided, so that a label indexes it
     scanner: "Scanner"
+
+    # `oscdesign.methods` attaches these.
+    plot: ClassVar[Callable[..., Any]]
+    save: ClassVar[Callable[..., None]]
 
     @property
     def shares(self) -> Array:
@@ -116,30 +118,12 @@ class Basins:
         rest = {"starts": self.labels.size, "undecided": self.undecided, "diverged": self.diverged}
         return {"attractors": attractors} | rest
 
-    def save(self, path: str | PathLike[str], times: bool = False) -> None:
-        """Write the labels and the attractors as .npz, atomically. `times` adds every start's."""
-        from oscdesign.views.scan_files import write_basins
-
-        write_basins(self, path, times)
-
-    def plot(self, path: str | PathLike[str] | None = None, times: bool = False) -> "Figure":
-        """Draw the basins with the attractors, and save the picture. `times` adds a map of them."""
-        from oscdesign.views.basin_plots import basins_figure
-        from oscdesign.views.style import saved
-
-        return saved(basins_figure(self, times), path)
-
-    def __repr__(self) -> str:
-        from oscdesign.views.attractor_summary import basins_summary
-
-        return basins_summary(self)
-
     def _times(self, cells: Array) -> Array:
         return self.scanner.times(self.starts.states(cells), self.labels.ravel()[cells])
 
 
 def scan_basins(
-    model: ContinuousNet | DiscreteNet,
+    model: ModelLike,
     grid: int | None = None,
     bounds: ArrayLike | None = None,
     *,
@@ -165,19 +149,22 @@ def scan_basins(
         executor: Runs the chunks instead, as a Dask client's `get_executor()` does.
         checkpoint: A folder that keeps finished chunks until the end, so that a job can resume.
     """
+    from oscdesign.orbits.compiled import fingerprint
+
+    model = as_system(model)
     starts: Grid | Scatter
     if random is None:
         starts = Grid.of(model, DEFAULT_GRID if grid is None else grid, bounds, plane, at)
     elif grid is None and plane is None and at is None:
-        starts = Scatter.of(Box.of(model).part(range(model.size), bounds), random, seed)
+        starts = Scatter.of(model.box.part(range(model.size), bounds), random, seed)
     else:
         raise InputError("`random` fills the whole space: drop it, or `grid`, `plane` and `at`")
-    with running((model, starts), workers, executor, checkpoint, progress) as runner:
+    with running((fingerprint(model), starts), workers, executor, checkpoint, progress) as runner:
         return scan(model, starts, runner)
 
 
 def scan(
-    model: ContinuousNet | DiscreteNet,
+    model: System,
     starts: Grid | Scatter,
     runner: Runner,
     unreached: bool = False,

@@ -7,12 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from oscdesign.analysis.basins.capture import Capture
-from oscdesign.analysis.basins.compiled import Balls
 from oscdesign.analysis.basins.finder import AttractorFinder, Labelled
+from oscdesign.analysis.basins.labeller import Balls
 from oscdesign.chunks import Runner
-from oscdesign.orbits.attractor import UNDECIDED
-from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.orbits.attractor import DIVERGED, UNDECIDED
+from oscdesign.systems.system import System
 from oscdesign.values import Array
 
 PILOT = 2048  # starts that are labelled first, to learn the net from
@@ -28,15 +27,10 @@ _CHUNK = 2**19  # values that a thread takes at once
 class Scanner:
     """`careful` and `quick()` are rules for labelling, sized on the pilot and on probes."""
 
-    def __init__(
-        self,
-        net: ContinuousNet | DiscreteNet,
-        pilot: Array,
-        runner: Runner,
-    ) -> None:
+    def __init__(self, system: System, pilot: Array, runner: Runner) -> None:
         runner.progress("finding the attractors", None)
-        self.finder, self.pilot, self.runner = AttractorFinder(net, pilot), pilot, runner
-        self.chunk = max(self.finder.engine.batch, _CHUNK // net.size)
+        self.finder, self.pilot, self.runner = AttractorFinder(system, pilot), pilot, runner
+        self.chunk = max(self.finder.labeller.batch, _CHUNK // system.size)
         self._seen: list[Labelled] = [self.finder.label(pilot)]
         self.pilot_labels = self._seen[0].labels
         self._size_balls()
@@ -46,7 +40,8 @@ class Scanner:
 
         The step grows while that helps, and then the balls do.
         """
-        regions, flows = self.finder.regions, isinstance(self.finder.net, ContinuousNet)
+        regions = self.finder.regions
+        can_lengthen = self.finder.rollout.rate_is_bounded and not self.finder.system.discrete
         gap = max(2, self.finder.gap // 4)
         rule = replace(
             self.careful,
@@ -54,7 +49,7 @@ class Scanner:
             gap=gap,
             rough=True,
         )
-        longer = (replace(rule, dt=k * rule.dt) for k in (_LONGER_STEPS if flows else (1,)))
+        longer = (replace(rule, dt=k * rule.dt) for k in (_LONGER_STEPS if can_lengthen else (1,)))
         best = self._least_work(longer, (np.inf, self.careful))
         if best[1] is self.careful:
             best = self._least_work([rule], best)
@@ -79,8 +74,18 @@ class Scanner:
         return best
 
     def examine(self, starts_of: Callable[[Array], Array], labels: Array) -> bool:
-        """Label the undecided starts, in place. Returns whether that found a new attractor."""
-        known = len(self.finder.regions.attractors)
+        """Label the undecided starts, in place. Returns whether the scan must begin again.
+
+        It must if they lead to a new attractor, or if some starts diverged only for a long step.
+        """
+        known, dt = len(self.finder.regions.attractors), self.finder.dt
+        if not self.finder.rollout.rate_is_bounded and len(
+            lost := np.flatnonzero(labels == DIVERGED)
+        ):
+            self._seen.append(self.finder.label(starts_of(lost[:: 1 + len(lost) // PILOT])))
+            if self.finder.dt < dt or len(self.finder.regions.attractors) > known:
+                self._size_balls()
+                return True
         left = np.flatnonzero(labels == UNDECIDED)
         count = -(-len(left) // PILOT)
         for first in range(count):
@@ -99,7 +104,9 @@ class Scanner:
         """When each start first comes near its attractor. NaN if it has none."""
         finder, times = self.finder, np.full(len(labels), np.nan, np.float32)
         decided, gap = np.flatnonzero(labels >= 0), finder.gap // 4
-        rule = Capture(finder.engine, self._tubes, finder.dt, 10 * self.careful.duration, gap, 0.03)
+        rule = Capture(
+            finder.labeller, self._tubes, finder.dt, 10 * self.careful.duration, gap, 0.03
+        )
         for look in rule.looks(starts[:, decided]):
             arrived = decided[look.which[look.labels >= 0]]
             times[arrived] = look.steps * finder.dt
@@ -124,4 +131,4 @@ class Scanner:
         self._clearance = regions.clearance(np.concatenate(trails), np.concatenate(labels))
         balls = regions.wide_balls(_CAREFUL * self._clearance)
         duration = max(2 * max(durations), 40 * finder.slowest)
-        self.careful = Capture(finder.engine, balls, finder.dt, duration, finder.gap)
+        self.careful = Capture(finder.labeller, balls, finder.dt, duration, finder.gap)

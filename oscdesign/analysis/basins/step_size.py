@@ -2,38 +2,46 @@
 
 import numpy as np
 
-from oscdesign.analysis.region import Box
-from oscdesign.analysis.robustness import nearest_on_curve
 from oscdesign.errors import InputError
+from oscdesign.numerics.curves import nearest_on_curve
 from oscdesign.orbits.attractor import UNCERTAIN, Attractor
-from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.system import Tracer
+from oscdesign.orbits.rollout import MAX_STIFFNESS, Rollout
+from oscdesign.systems.box import FAR
 from oscdesign.values import Array
 
-MAX_STIFFNESS = 1e5  # the slowest time constant over the fastest
 _STEP_ERROR = 2e-4  # over two time constants, in the box's units
 _FINER = 0.7 ** np.arange(12)
+_TRIED = 64  # starts
 
 
-def accurate_step(net: ContinuousNet, tracer: Tracer, starts: Array) -> float:
-    """A step that is stable at every state, and agrees with its half on most of the starts."""
-    # For many neurons, the norm bounds the Jacobian more tightly.
-    norm = np.linalg.norm(net.W / net.tau[:, None], 2) * net.squash.slope(np.zeros(1))[0]
-    rate = min(net.fastest_rate, 1 / net.tau.min() + norm)
-    slowest, box = net.tau.max(), Box.of(net)
+def accurate_step(rollout: Rollout, starts: Array) -> float:
+    """A step that is stable at the starts, and agrees with its half on most of them."""
+    rate, slowest, box = rollout.fastest_rate_at(starts[:1024]), rollout.scales.slowest, rollout.box
     if rate * slowest > MAX_STIFFNESS:
         raise InputError(
-            f"the net's slowest time constant is {rate * slowest:.3g} times its fastest, over the "
-            f"limit of {MAX_STIFFNESS:,.0f}: raise the least tau, or lower the weights"
+            f"the model's slowest time constant is {rate * slowest:.3g} times its fastest, over "
+            f"the limit of {MAX_STIFFNESS:,.0f}: slow its fastest part, or narrow the starts' range"
         )
-    starts = np.resize(starts, (64, net.size)).astype(float)
+    if not 1e-25 < slowest < 1e25:  # single precision would not hold its rates
+        raise InputError(f"the model's time constant is {slowest:.3g}: choose another unit of time")
+    starts = np.resize(starts, (_TRIED, starts.shape[1])).astype(float)
     for dt in 2 / rate * _FINER:
         steps = int(np.clip(2 * slowest / dt, 1, 256))
-        coarse, fine = (box.scaled(tracer(starts, dt / k, k * steps)[1]) for k in (1, 2))
+        coarse, fine = (box.scaled(rollout.trace(starts, dt / k, k * steps)[1]) for k in (1, 2))
         size = np.abs(np.c_[box.scaled(starts), fine]).max(axis=1, initial=1)
-        if np.quantile(np.abs(coarse - fine).max(axis=1) / size, 0.9) < _STEP_ERROR:
+        with np.errstate(invalid="ignore"):  # `truly_diverge` sees to the runs that overflow
+            agreed = (np.abs(coarse - fine).max(axis=1) < _STEP_ERROR * size) | ~(size < FAR)
+        if agreed.mean() >= 0.9:
             break
     return float(dt)
+
+
+def truly_diverge(rollout: Rollout, starts: Array, dt: float, steps: int) -> bool:
+    """Whether starts that ran off within so many steps do so under a far finer step too."""
+    if rollout.rate_is_bounded or not len(starts):
+        return True
+    ends = rollout.trace(np.resize(starts, (_TRIED, starts.shape[1])), dt / 16, 24 * steps)[1]
+    return not (np.abs(rollout.box.scaled(ends)).max(axis=1) < FAR / 100).any()
 
 
 def keeping_growth(dt: float, point: Attractor) -> float:
@@ -47,14 +55,15 @@ def keeping_growth(dt: float, point: Attractor) -> float:
     return float(dt * _FINER[np.sum((error > 0.02 * np.abs(z.real)) & (z.real > -0.2))])
 
 
-def keeping_cycle(dt: float, tracer: Tracer, box: Box, cycle: Attractor, within: float) -> float:
+def keeping_cycle(dt: float, rollout: Rollout, cycle: Attractor, within: float) -> float:
     """The step, or a finer one whose own cycle lies within this distance of the true one."""
     assert cycle.period is not None and cycle.floquet is not None
-    curve = box.scaled(cycle.states)
+    box, some = rollout.box, cycle.states[:: 1 + len(cycle.states) // 512]
+    curve, dt = box.scaled(cycle.states), min(dt, 2 / rollout.fastest_rate_at(some))
     for step in dt * _FINER[:6]:
         # A whole lap ends where it began, which is a point of the curve.
         steps = int(np.ceil(cycle.period / step))
-        end = box.scaled(tracer(cycle.states[:1], cycle.period / steps, steps)[1])
+        end = box.scaled(rollout.trace(cycle.states[:1], cycle.period / steps, steps)[1])
         if nearest_on_curve(end, curve)[0] * np.sqrt(end.size) < within * (1 - cycle.floquet):
             break
     return float(step)

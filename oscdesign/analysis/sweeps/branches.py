@@ -5,7 +5,6 @@ from itertools import count
 
 import numpy as np
 
-from oscdesign.analysis.region import Box
 from oscdesign.analysis.sweeps.continuation import CLOSE, follow
 from oscdesign.analysis.sweeps.parameters import Variation
 from oscdesign.analysis.sweeps.rows import distance
@@ -37,7 +36,7 @@ def along_line(
 
     def carry(row: Array, k: int, to: int) -> Array | None:
         """The same attractor in a neighbouring cell, if it lasts that far."""
-        half = Box.of(variation.net_at(values[to, None])).half
+        half = variation.at(values[to, None]).box.half
         near = [other for other in cells[to] if distance(row, other, half) < CLOSE]
         rivals = [
             other for other in cells[k] if near and distance(near[0], other, half) < 2 * CLOSE

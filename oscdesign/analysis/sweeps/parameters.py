@@ -1,119 +1,102 @@
-"""The parameters that can be varied, by name, and the nets at their values."""
+"""The parameters that can be varied, by name, and the systems at their values."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.discrete import DiscreteNet, Layer
-from oscdesign.systems.squash import Squash
+from oscdesign.systems.system import System
 from oscdesign.values import Array
 
-AnyNet = ContinuousNet | DiscreteNet
-_TERM = re.compile(
-    r"(-?)(alpha|gain|tau|bias|input|w|r)([0-9]{1,6})?(?:,([0-9]{1,6}))?(?:@([0-9]{1,6}))?"
-)
-_FORMS = "w1,2, tau1, bias1, input1, alpha or gain, or several tied as in w1,2+-w2,1"
+# A name, then perhaps one or two indices from 1, then perhaps a layer.
+_TERM = re.compile(r"(.*?)([0-9]{1,6})?(?:,([0-9]{1,6}))?(@[0-9]{1,6})?")
+
+
+class Place(NamedTuple):
+    variable: str
+    at: tuple[int, ...]  # empty for the whole of it
+    sign: int
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """Each place is the name of one of the net's arrays, an index into it, and a sign."""
+    """One value, which sets each of its places."""
 
     name: str
-    places: tuple[tuple[str, tuple[int, ...], int], ...]
+    places: tuple[Place, ...]
 
     @classmethod
-    def of(cls, net: AnyNet, name: str) -> Self:
-        terms = [_TERM.fullmatch(term) for term in "".join(name.lower().split()).split("+")]
-        if not all(terms):
-            raise InputError(f"{name!r} is no parameter: name {_FORMS}")
-        return cls(name, tuple(_place(net, term) for term in terms if term))
+    def of(cls, system: System, name: str) -> Self:
+        variables = system.variables
+        terms = [name] if name in variables else "".join(name.split()).split("+")
+        return cls(name, tuple(_place(variables, term) for term in terms))
 
-    def value_in(self, net: AnyNet) -> float:
+    def value_in(self, system: System) -> float:
         """At its first place."""
-        key, index, sign = self.places[0]
-        return sign * float(np.ravel(_arrays(net)[key][index])[0])
+        variable, at, sign = self.places[0]
+        return sign * float(np.ravel(system.variables[variable][at])[0])
 
 
 @dataclass(frozen=True, eq=False)
 class Variation:
-    """A net, and the parameters that a row of values sets in it."""
+    """A system, and the parameters that a row of values sets in it."""
 
-    net: AnyNet
+    system: System
     parameters: tuple[Parameter, ...]
 
     @classmethod
-    def of(cls, net: AnyNet, names: Sequence[str]) -> Self:
-        parameters = tuple(Parameter.of(net, name) for name in names)
-        uses = {key: np.zeros(np.shape(array)) for key, array in _arrays(net).items()}
+    def of(cls, system: System, names: Sequence[str]) -> Self:
+        parameters = tuple(Parameter.of(system, name) for name in names)
+        uses = {key: np.zeros(array.shape) for key, array in system.variables.items()}
         for parameter in parameters:
-            for key, index, _ in parameter.places:
-                uses[key][index] += 1
-                if uses[key].max() > 1:
+            for variable, at, _ in parameter.places:
+                uses[variable][at] += 1
+                if uses[variable].max() > 1:
                     raise InputError(f"{parameter.name} sets a value that is already varied")
-        return cls(net, parameters)
+        return cls(system, parameters)
 
-    def arrays(self, values: Array) -> dict[str, Array]:
-        """The net's arrays, each with a first axis for the rows of `values`."""
-        found = {k: np.repeat(a[None], len(values), 0) for k, a in _arrays(self.net).items()}
+    def stack(self, values: Array) -> System:
+        """Its parameters have a last axis, for the rows of `values`."""
+        found = {
+            k: np.repeat(a[..., None], len(values), -1) for k, a in self.system.variables.items()
+        }
         for parameter, column in zip(self.parameters, values.T, strict=True):
-            for key, index, sign in parameter.places:
-                place = np.moveaxis(found[key], 0, -1)[index]
-                place[...] = sign * column
-                if key in ("tau", "alpha") and place.min() <= 0:
-                    raise InputError(f"{parameter.name} must stay above 0, as {key} is positive")
-        gain = found.pop("gain")[:, None, None]
-        found = {key: gain * a if a.ndim == 3 else a for key, a in found.items()}
-        if "input" in found:  # a constant input is a bias
-            found["bias"] += found["tau"] * found.pop("input")
-        return found
+            for variable, at, sign in parameter.places:
+                found[variable][at] = sign * column
+                if variable in self.system.positive and found[variable].min() <= 0:
+                    raise InputError(
+                        f"{parameter.name} must stay above 0, as {variable} is positive"
+                    )
+        return self.system.with_variables(found)
 
-    def net_at(self, values: Array) -> AnyNet:
+    def at(self, values: Array) -> System:
         """It keeps the model's x0 and period, as a place to start and a guess."""
-        net, found = self.net, {key: a[0] for key, a in self.arrays(values[None]).items()}
-        if isinstance(net, ContinuousNet):
-            alpha = found.pop("alpha", None)
-            squash = net.squash if alpha is None else Squash("alpha", float(alpha))
-            return replace(net, squash=squash, W=found["w"], tau=found["tau"], bias=found["bias"])
-        layers = [
-            Layer(found.get(f"w{k}"), found.get(f"r{k}"), found[f"bias{k}"], layer.activation)
-            for k, layer in enumerate(net.layers, 1)
-        ]
-        return replace(net, layers=tuple(layers))
+        params = self.stack(values[None]).params
+        return self.system.with_params({name: value[..., 0] for name, value in params.items()})
 
 
-def _arrays(net: AnyNet) -> dict[str, Array]:
-    found: dict[str, Any] = {"gain": 1.0}
-    if isinstance(net, ContinuousNet):
-        found |= {"w": net.W, "tau": net.tau, "bias": net.bias, "input": np.zeros(net.size)}
-        found["alpha"] = net.squash.alpha
-    else:
-        for k, layer in enumerate(net.layers, 1):
-            found |= {f"w{k}": layer.W, f"r{k}": layer.R, f"bias{k}": layer.bias}
-    return {key: np.asarray(array) for key, array in found.items() if array is not None}
-
-
-def _place(net: AnyNet, term: re.Match[str]) -> tuple[str, tuple[int, ...], int]:
-    sign, key, *numbers, layer = term.groups()
-    arrays, index = _arrays(net), tuple(int(number) - 1 for number in numbers if number)
-    if isinstance(net, DiscreteNet) and key in ("w", "r", "bias"):
-        key += str(int(layer or 1))
-        key = key if key in arrays else key.replace("w", "r")  # the only weights of a net like 4R
-    elif layer:
-        key = ""
-    if key not in arrays:
-        reason = "it is not one of this net's parameters"
-        if key == "alpha" and isinstance(net, ContinuousNet):
-            reason = "only the alpha squash has it, so fit with `alpha`, or vary gain"
-        raise InputError(f"cannot vary {term[0]}: {reason}")
-    shape = arrays[key].shape
-    fits = len(index) == len(shape) and all(0 <= k < n for k, n in zip(index, shape, strict=True))
-    if not fits and (index or len(shape) == 2):
+def _place(variables: dict[str, Array], term: str) -> Place:
+    sign, text = (-1, term[1:]) if term.startswith("-") else (1, term)
+    if text in variables:
+        return Place(text, (), sign)
+    name, *numbers, layer = _TERM.fullmatch(text).groups("")  # type: ignore[union-attr]
+    # Layer 1 is the default, and `w` means R in a layer that has no W, as in 4R.
+    layered = name.lower() + (layer or "@1")
+    spellings = [name + layer, (name + layer).lower(), layered, re.sub("^w@", "r@", layered)]
+    known = {key.lower(): key for key in variables} | {key: key for key in variables}
+    if not (found := [known[spelling] for spelling in spellings if spelling in known]):
+        if name == "alpha" and "gain" in variables:
+            raise InputError("cannot vary alpha: only the alpha squash has it, so vary gain")
+        raise InputError(
+            f"{term!r} is no parameter of this model, which has {', '.join(variables) or 'none'}: "
+            "name one, an element from 1 as in w1,2, or several tied as in w1,2+-w2,1"
+        )
+    at, shape = tuple(int(number) - 1 for number in numbers if number), variables[found[0]].shape
+    fits = len(at) == len(shape) and all(0 <= k < n for k, n in zip(at, shape, strict=True))
+    if not fits and (at or len(shape) == 2):
         limits = " and ".join(f"from 1 to {n}" for n in shape) or "none"
-        raise InputError(f"cannot vary {term[0]}: the numbers that it takes are {limits}")
-    return key, index, -1 if sign else 1
+        raise InputError(f"cannot vary {term}: the numbers that it takes are {limits}")
+    return Place(found[0], at, sign)

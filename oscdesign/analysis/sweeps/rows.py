@@ -6,19 +6,18 @@ import numpy as np
 
 from oscdesign.numerics import fourier
 from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, OTHER, Attractor
-from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.system import System
 from oscdesign.values import Array
 
 KINDS = (FIXED_POINT, CYCLE, OTHER)
 _FINE = 256  # phases, to catch a smooth cycle's peaks
 
 
-def empty_rows(net: ContinuousNet | DiscreteNet, count: int) -> Array:
+def empty_rows(system: System, count: int) -> Array:
     """`cell` counts the sweep's values. `low` and `high` are the outputs' range, and `centre` and
     `half` give the states'. `state` is on the attractor.
     """
-    channels, states = (len(net.channels),), (net.size,)
+    channels, states = (len(system.channels),), (system.size,)
     layout: list[Any] = [("cell", int), ("branch", int), ("kind", "U11")]
     layout += [(name, float) for name in ("period", "floquet", "share")]
     layout += [(name, float, channels) for name in ("low", "high")]
@@ -28,23 +27,20 @@ def empty_rows(net: ContinuousNet | DiscreteNet, count: int) -> Array:
     return rows
 
 
-def rows_of(net: ContinuousNet | DiscreteNet, kind: str, states: Array) -> Array:
-    """For attractors of one kind, whose states are shaped (points, attractors, size)."""
-    rows = empty_rows(net, states.shape[1])
-    rows["kind"], rows["state"] = kind, states[0]
-    if kind == CYCLE and 16 < len(states) < _FINE:
+def rows_of(system: System, alike: list[Attractor]) -> Array:
+    """For attractors of one kind, with as many states each."""
+    rows, first = empty_rows(system, len(alike)), alike[0]
+    states = np.stack([found.states for found in alike], axis=1)
+    rows["kind"], rows["state"] = first.kind, states[0]
+    if first.kind == CYCLE:
+        rows["period"] = [found.period for found in alike]
+        rows["floquet"] = [found.floquet for found in alike]
+    if first.is_smooth and len(states) < _FINE:
         states = fourier.resample(states, _FINE)
-    outputs = net.outputs(states)
+    outputs = np.asarray(system.outputs(states))
     rows["low"], rows["high"] = outputs.min(axis=0), outputs.max(axis=0)
     low, high = states.min(axis=0), states.max(axis=0)
     rows["centre"], rows["half"] = (low + high) / 2, (high - low) / 2
-    return rows
-
-
-def row_of(net: ContinuousNet | DiscreteNet, found: Attractor) -> Array:
-    rows = rows_of(net, found.kind, found.states[:, None])
-    if found.kind == CYCLE:
-        rows["period"], rows["floquet"] = found.period, found.floquet
     return rows
 
 

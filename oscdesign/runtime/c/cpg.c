@@ -9,7 +9,7 @@
 
 #define SIGNALS (CPG_OUTPUTS + 2) /* the channels about their mean, then two that turn */
 
-enum { TANH, LINEAR, ALPHA, MAP };
+enum { TANH, LINEAR, ALPHA, LOGISTIC, RELU, MAP };
 
 /* Each net runs in its own fixed steps, just ahead of the clock, and a cubic joins them. */
 typedef struct {
@@ -41,6 +41,15 @@ static float soft(float x)
            (34459425.0f + q * (16216200.0f + q * (945945.0f + q * (13860.0f + q * 45.0f))));
 }
 
+/* Linear and relu units have no bound of their own. */
+static float squash(int kind, float x, float alpha)
+{
+    if (kind == TANH) return soft(x);
+    if (kind == ALPHA) return soft(soft(0.5f * alpha * x));
+    if (kind == LOGISTIC) return 0.5f + 0.5f * soft(0.5f * x);
+    return clamp(x, kind == RELU ? 0.0f : -MOST_STATE, MOST_STATE);
+}
+
 static float product(int row, const float *z)
 {
     float sum = 0.0f;
@@ -63,10 +72,7 @@ static void velocity(const cpg_state *s, const gait *g, const float *x, float *c
     const float alpha = s->valid.alpha > 0.0f ? clamp(s->valid.alpha, 0.0f, g->most_alpha) : g->alpha;
     float firing[CPG_WIDTH];
     int i;
-    for (i = 0; i < g->states; i++)
-        firing[i] = g->kind == TANH    ? soft(x[i])
-                    : g->kind == ALPHA ? soft(soft(0.5f * alpha * x[i]))
-                                       : x[i];
+    for (i = 0; i < g->states; i++) firing[i] = squash(g->kind, x[i], alpha);
     for (i = 0; i < g->states; i++) {
         const int row = g->unit_rows + i;
         change[i] = (BIAS[row] - x[i] - product(row, firing)) * VALUES[g->rates + i] +
@@ -99,9 +105,7 @@ static void run_map(const gait *g, float *x)
     for (i = 0; i < g->states; i++) z[i] = x[i];
     for (i = 0; i < g->units; i++) {
         const float drive = BIAS[g->unit_rows + i] + product(g->unit_rows + i, z);
-        z[g->states + i] = SOURCES[g->sources + g->width + i] == TANH
-                               ? soft(drive)
-                               : clamp(drive, -MOST_STATE, MOST_STATE);
+        z[g->states + i] = squash(SOURCES[g->sources + g->width + i], drive, 0.0f);
     }
     for (i = 0; i < g->width; i++) x[i] = z[SOURCES[g->sources + i]];
 }

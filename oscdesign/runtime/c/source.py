@@ -17,7 +17,6 @@ from oscdesign.runtime.c.tables import Tables
 from oscdesign.runtime.dense_stepper import MOST_STATE
 from oscdesign.runtime.prepared_gait import DIAL
 from oscdesign.runtime.setup import Setup
-from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.values import Array
 
 _CONTROLS = "MOST_SPEED MOST_AMPLITUDE AIRBORNE KP KI TRUST SLOWEST FASTEST PATIENCE"
@@ -106,7 +105,7 @@ def _identifiers(names: Sequence[str]) -> list[str]:
 
 
 def _settings(setup: Setup) -> str:
-    flows = [isinstance(gait.net, ContinuousNet) for gait in setup.prepared]
+    flows = [not gait.net.discrete for gait in setup.prepared]
     counts = {
         "HAS_FLOWS": any(flows),
         "HAS_MAPS": not all(flows),
@@ -135,7 +134,9 @@ def _tables(setup: Setup, tables: Tables) -> list[tuple[str, int]]:
             kind = {1: "char", 2: "short", 4: "long"}[size]
             declared.append(_array(f"unsigned {kind}", size, name, map(str, indices)))
     gaits = [
-        "{" + ", ".join(_float(x) if isinstance(x, float) else str(x) for x in fields) + "}"
+        "{"
+        + ", ".join(_float(x) if isinstance(x, float) else str(x) for x in fields.values())
+        + "}"
         for fields in tables.gaits
     ]
     return [*declared, _array("gait", 4 * len(tables.gaits[0]), "GAITS", gaits)]

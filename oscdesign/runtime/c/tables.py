@@ -11,7 +11,14 @@ from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.values import Array
 
-_KINDS = {"tanh": 0, "linear": 1, "alpha": 2, "map": 3}  # as the enum in cpg.c
+_KINDS = {
+    "tanh": 0,
+    "linear": 1,
+    "alpha": 2,
+    "logistic": 3,
+    "relu": 4,
+    "map": 5,
+}  # as the enum in cpg.c
 _SQUASH_OPERATIONS = 21
 
 
@@ -25,7 +32,7 @@ class Tables:
     bias: list[float] = field(default_factory=list)
     values: list[float] = field(default_factory=list)
     sources: list[int] = field(default_factory=list)
-    gaits: list[list[float | int]] = field(default_factory=list)  # the fields of `gait` in cpg.c
+    gaits: list[dict[str, float]] = field(default_factory=list)  # `gait` in cpg.c, in its order
     operations: list[int] = field(default_factory=list)  # in a step of each net
 
     def add(self, gait: PreparedGait) -> None:
@@ -36,7 +43,7 @@ class Tables:
             self._values(gait.step / net.tau)
             kind, alpha, most_input = net.squash.name, net.squash.alpha, MOST_STATE / net.tau.max()
             # Four stages and the slope each squash every neuron, and do six more things to it.
-            squashes = {"tanh": 1, "linear": 0, "alpha": 2}[kind]
+            squashes = {"linear": 0, "relu": 0, "alpha": 2}.get(kind, 1)
             passes, each = 5, squashes * _SQUASH_OPERATIONS + 9
         else:
             self._map(net)
@@ -45,16 +52,29 @@ class Tables:
         signal_rows, weights_before = len(self.bias), len(self.weight)
         self._rows(gait.matrix, gait.offset)
         self.operations.append(inner + 4 * (len(self.weight) - weights_before))
-        parts = (gait.checkpoints, gait.mean, gait.dial, gait.touchdowns)
-        sizes = (net.size, gait.checkpoints.shape[1], net.neurons, gait.stride)
-        self.gaits.append(
-            [
-                *map(float, (1 / gait.period, gait.lap, gait.step, alpha or 0)),
-                *map(float, (gait.most_alpha, most_input)),
-                *(_KINDS[kind], *sizes, len(gait.checkpoints), unit_rows, signal_rows),
-                *(rates, *map(self._values, parts), sources),
-            ]
+        fields = dict(
+            frequency=1 / gait.period,
+            lap=float(gait.lap),
+            step=float(gait.step),
+            alpha=float(alpha or 0),
+            most_alpha=float(gait.most_alpha),
+            most_input=float(most_input),
+            kind=_KINDS[kind],
+            states=net.size,
+            width=gait.checkpoints.shape[1],
+            units=net.neurons,
+            stride=gait.stride,
+            checkpoints=len(gait.checkpoints),
+            unit_rows=unit_rows,
+            signal_rows=signal_rows,
+            rates=rates,
+            starts=self._values(gait.checkpoints),
+            mean=self._values(gait.mean),
+            dial=self._values(gait.dial),
+            touchdowns=self._values(gait.touchdowns),
+            sources=sources,
         )
+        self.gaits.append(fields)
 
     def _rows(self, matrix: Array, bias: Array, columns: Array | None = None) -> None:
         columns = np.arange(matrix.shape[1]) if columns is None else columns

@@ -63,7 +63,7 @@ class Cascade:
         self.size, self.phases = size, phases = 2 + len(followers), len(goal.samples)
         self.W = np.zeros((size, size))  # without the pacemaker's own weights
         self.mean = np.array([0, 0, *(follower[-2] for follower in followers)])
-        self.omega_tau = np.full(size, 2 * np.pi / pacemaker.cycle().period)
+        self.omega_tau = np.full(size, 2 * np.pi / (pacemaker.cycle().period or 0))
         self.omega_tau[2:] = omega_tau_of(np.array([follower[-1] for follower in followers]))
         self.swing = np.empty((size, phases))  # the state less its mean
         self.firing = np.empty((size, phases))  # tanh of the state

@@ -4,7 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from oscdesign.orbits.limit_cycle import LimitCycle, find_cycle
+from oscdesign.orbits.attractor import Attractor
+from oscdesign.orbits.rollout import Rollout
+from oscdesign.orbits.settle import own_cycle
 from oscdesign.systems.continuous import ContinuousNet
 
 # Its only fixed point repels, so every other start reaches its cycle. The multiplier is 0.006.
@@ -12,8 +14,6 @@ WEIGHTS = -np.array([[2.0, -2.0], [2.0, 2.0]])
 
 
 @cache
-def cycle() -> LimitCycle:
+def cycle() -> Attractor:
     """The pacemaker's cycle at τ = 1."""
-    found = find_cycle(ContinuousNet(WEIGHTS, x0=[3.0, 0.0]), period_guess=2 * np.pi)
-    assert isinstance(found, LimitCycle)
-    return found
+    return own_cycle(Rollout(ContinuousNet(WEIGHTS, x0=[-0.086474, -2.525889], period=6.8376)))

@@ -67,7 +67,7 @@ class RtrlOptions:
         layers = self.architecture.layers
         for k, layer in enumerate(() if self.plain else layers):
             hidden = layer.units - (self.visible if k == len(layers) - 1 else 0)
-            if layer.recurrent and not layer.linear and hidden >= 2:
+            if layer.recurrent and layer.activation == "tanh" and hidden >= 2:
                 return k
         return None
 

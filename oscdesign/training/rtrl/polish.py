@@ -14,9 +14,9 @@ from jax import lax
 
 from oscdesign.analysis.performance import LAPS, shape_error
 from oscdesign.numerics import fourier
+from oscdesign.numerics.arrays import RUNAWAY
 from oscdesign.numerics.jax_scope import double_on_cpu, jit_on_one_core
 from oscdesign.numerics.least_squares import descend
-from oscdesign.systems.system import RUNAWAY
 from oscdesign.training.rtrl.candidate import Candidate, free_laps, halves
 from oscdesign.training.rtrl.options import RtrlOptions
 from oscdesign.training.rtrl.rtrl import Rtrl

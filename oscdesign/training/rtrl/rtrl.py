@@ -51,7 +51,8 @@ class Rtrl:
         def derivative(k: int, by_weights: Any) -> Any:
             inputs, y = seen[k]
             drive = matrices[k][:, :-1] @ by_weights + self._direct(k, inputs)
-            return drive if wiring.layers[k].linear else (1 - y**2)[:, None] * drive
+            is_linear = wiring.layers[k].activation == "linear"
+            return drive if is_linear else (1 - y**2)[:, None] * drive
 
         x, y = wiring.route(trace.x, value)
         S, H = wiring.route(trace.S, derivative)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from oscdesign.analysis.region import Grid
-from oscdesign.analysis.sweeps.parameters import AnyNet
 from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
+from oscdesign.systems.model_file import ModelLike, as_system
 from oscdesign.views.explorer.sliders import Vary, sliders_for
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ SIZE = (12.5, 7.2)  # inches
 
 
 def explore(
-    model: AnyNet,
+    model: ModelLike,
     vary: Vary | None = None,
     *,
     plane: Sequence[int] | None = None,
@@ -28,7 +28,7 @@ def explore(
     output: PathLike = "explored.json",
     block: bool = True,
 ) -> "Explorer":
-    """Open a window on a net's phase plane, with sliders. Its `net` is as they were left.
+    """Open a window on a model's phase plane, with sliders. Its `net` is as they were left.
 
     Args:
         vary: The sliders, by the names that `sweep` takes, or as {name: (low, high)}.
@@ -38,6 +38,7 @@ def explore(
         output: Where the key s saves. A name that is taken gets a number.
         block: Wait until the window is closed.
     """
+    model = as_system(model)
     grid = Grid.of(model, 2, bounds, plane, model.start if at is None else at)
     sliders = sliders_for(model, grid.plane, vary)
 

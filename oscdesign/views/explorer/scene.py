@@ -11,7 +11,7 @@ from matplotlib.image import PcolorImage
 from oscdesign.analysis.phase_plane import PhasePlane
 from oscdesign.analysis.region import Grid
 from oscdesign.orbits.attractor import CYCLE, Attractor
-from oscdesign.systems.net import Net
+from oscdesign.systems.system import System
 from oscdesign.values import Array
 from oscdesign.views.attractor_summary import headline, percent
 from oscdesign.views.style import (
@@ -27,7 +27,7 @@ _ARROWS, _LISTED = 17, 4
 
 
 class Scene:
-    def __init__(self, plane: Axes, traces: Axes, net: Net, states: tuple[int, int]) -> None:
+    def __init__(self, plane: Axes, traces: Axes, net: System, states: tuple[int, int]) -> None:
         self.plane, self.traces, self.states = plane, traces, list(states)
         plane.set(xlabel=f"x{states[0] + 1}", ylabel=f"x{states[1] + 1}")
         self.image = PcolorImage(plane, [0, 1], [0, 1], np.ones((1, 1, 3)))  # faster than imshow
@@ -69,7 +69,7 @@ class Scene:
             beside[:, 0], beside[:, 1], 70, marker="s", transform=plane.transAxes, clip_on=False
         )
 
-        moving = np.flatnonzero(net.readout.matrix.any(axis=1))
+        moving = np.flatnonzero(net.moving)
         self.channels = moving[: len(PALETTE) - 1]
         self.lines = [
             traces.plot([], [], color=colour(k), linewidth=1.2)[0]
@@ -109,17 +109,19 @@ class Scene:
         for line, curves in zip(self.nullclines, found.nullclines, strict=False):
             line.set_data(self._joined(curves))
         self.unstable.set_data(self._joined(point.states for point in found.unstable))
-        if found.net.size == 2:
+        if found.rollout.system.size == 2:
             ends = np.array([grid.x[[0, -1]], grid.y[[0, -1]]])
             inset = np.diff(ends) * [1, -1] / (2 * _ARROWS)
-            rates = found.net.drift(
-                Grid.of(found.net, _ARROWS, ends + inset, grid.plane).all_states()
+            rates = found.rollout.velocity(
+                Grid.of(found.rollout.system, _ARROWS, ends + inset, grid.plane).all_states()
             )
             heading = rates[:, self.states].T / np.diff(ends)
             self.arrows.set_UVC(*heading / (np.hypot(*heading) + 1e-300))
         times, states = found.runs[-1]
         with np.errstate(over="ignore", invalid="ignore"):
-            outputs = found.net.outputs(states)[:, self.channels].clip(-1e100, 1e100)
+            outputs = np.asarray(found.rollout.system.outputs(states))[:, self.channels].clip(
+                -1e100, 1e100
+            )
         for line, output in zip(self.lines, outputs.T, strict=True):
             line.set_data(times, output)
 

@@ -15,11 +15,14 @@ from matplotlib.figure import Figure
 
 from oscdesign.analysis.phase_plane import PhasePlane, phase_plane
 from oscdesign.analysis.region import Grid
-from oscdesign.analysis.sweeps.parameters import AnyNet, Variation
-from oscdesign.chunks import digest
+from oscdesign.analysis.sweeps.parameters import Variation
 from oscdesign.disk import unused
 from oscdesign.errors import InputError, SolveError
 from oscdesign.orbits.attractor import CYCLE
+from oscdesign.orbits.compiled import pack
+from oscdesign.orbits.rollout import rollout_of
+from oscdesign.systems.model_file import as_net
+from oscdesign.systems.system import System
 from oscdesign.views.explorer.scene import Scene
 from oscdesign.views.explorer.sliders import Slider
 from oscdesign.views.style import BLUE
@@ -37,16 +40,16 @@ class Explorer:
     """
 
     def __init__(
-        self, figure: Figure, net: AnyNet, grid: Grid, sliders: list[Slider], output: Path
+        self, figure: Figure, net: System, grid: Grid, sliders: list[Slider], output: Path
     ) -> None:
         self.figure, self.canvas, self.output, self._grid = figure, figure.canvas, output, grid
         self._variation = Variation.of(net, [slider.name for slider in sliders])
-        self._variation.arrays(
+        self._variation.stack(
             np.array([[slider.low for slider in sliders], [slider.high for slider in sliders]])
         )
-        self._duration, self.starts = 5 * net.likely_period, [net.start]
+        self._duration, self.starts = 5 * rollout_of(net).likely_period, [net.start]
         self.shown: PhasePlane | None = None
-        self.drafts, self._held, self._stale, self._drawn_at = 0, sliders[0].name, False, 0.0
+        self.drafts, self._held, self._stale, self._drawn_at = 0, "", False, 0.0
         self._background = self._backdrop = None  # the axes alone, and with the still artists
         self._lay_out(net, sliders)
         self._threads = ThreadPoolExecutor(2)
@@ -67,9 +70,9 @@ class Explorer:
         self._timer.start()
 
     @property
-    def net(self) -> AnyNet:
+    def net(self) -> System:
         """As the sliders have it. The input is part of its bias."""
-        return self._variation.net_at(np.array([slider.val for slider in self.sliders.values()]))
+        return self._variation.at(np.array([slider.val for slider in self.sliders.values()]))
 
     @property
     def busy(self) -> bool:
@@ -93,8 +96,8 @@ class Explorer:
     def save(self) -> Path:
         """Under a new name. It starts on its largest cycle, if a scan of it has found one."""
         changed = {name: slider.val for name, slider in self.sliders.items()}
-        net = replace(self.net, x0=None, period=None)
-        if self.shown and digest(self.shown.net) == digest(self.net):
+        net = replace(as_net(self.net, "a model file"), x0=None, period=None)
+        if self.shown and np.array_equal(pack(self.shown.rollout.system), pack(net)):
             counts = np.bincount(
                 self.shown.labels.ravel() + 2, minlength=len(self.shown.attractors) + 2
             )
@@ -110,7 +113,7 @@ class Explorer:
         self._timer.stop()
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def _lay_out(self, net: AnyNet, sliders: list[Slider]) -> None:
+    def _lay_out(self, net: System, sliders: list[Slider]) -> None:
         figure, grid = self.figure, self._grid
         plane, traces = (
             figure.add_axes((0.06, 0.2, 0.46, 0.74)),
@@ -121,7 +124,7 @@ class Explorer:
         plane.set(**self._home, autoscale_on=False)
         traces.set_xlim(0, self._duration)
         self.sliders: dict[str, widgets.Slider] = {}
-        pitch = min(0.05, 0.44 / len(sliders))
+        pitch = min(0.05, 0.44 / max(1, len(sliders)))
         for k, (name, low, high, value) in enumerate(sliders):
             axes = figure.add_axes((0.64, 0.48 - pitch * k, 0.27, 0.7 * pitch))
             slider = widgets.Slider(
@@ -135,8 +138,8 @@ class Explorer:
             artist.set_animated(True)
 
     def _parts(self, name: str) -> list[Artist]:
-        slider = self.sliders[name]
-        return [slider.poly, *slider.ax.lines, slider.valtext]
+        slider = self.sliders.get(name)
+        return [slider.poly, *slider.ax.lines, slider.valtext] if slider else []
 
     def _still_artists(self) -> list[Artist]:
         """Those that do not change while one slider moves."""
@@ -149,7 +152,7 @@ class Explorer:
         job = partial(self._scan, self.net, bounds, list(self.starts), draft)
         self._jobs[draft] = self._version, self._threads.submit(job)
 
-    def _scan(self, net: AnyNet, bounds: Any, starts: list[Any], draft: bool) -> PhasePlane:
+    def _scan(self, net: System, bounds: Any, starts: list[Any], draft: bool) -> PhasePlane:
         grid = Grid.of(net, _DRAFT if draft else _FINE, bounds, self._grid.plane, self._grid.at)
         return phase_plane(net, grid, starts, self._duration, draft)
 
@@ -227,7 +230,7 @@ class Explorer:
                 self._say(message := f"Not saved: {error}")
             print(message, flush=True)
         elif event.key == "c":
-            self.starts = [self._variation.net.start]
+            self.starts = [self._variation.system.start]
             self._change()
         elif event.key == "0":
             for slider in self.sliders.values():

@@ -4,15 +4,14 @@ from pathlib import Path
 
 from oscdesign.analysis.analyze import analyze
 from oscdesign.disk import PathLike, replacing
-from oscdesign.systems.continuous import ContinuousNet
-from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.model_file import ModelLike, as_net
 from oscdesign.training.judge import judge
 from oscdesign.training.result import History
 from oscdesign.values import Progress, silent
 
 
 def report(
-    model: ContinuousNet | DiscreteNet,
+    model: ModelLike,
     path: PathLike,
     title: str | None = None,
     progress: Progress = silent,
@@ -22,6 +21,7 @@ def report(
     from oscdesign.views.report.sections import sections
     from oscdesign.views.report.verdict import verdict
 
+    model = as_net(model, "a report")
     history = History.from_notes(model.notes.get("history"))
     analysis = analyze(model, progress=progress)
     progress("drawing", None)

@@ -7,6 +7,8 @@ from matplotlib.axes import Axes
 from oscdesign.analysis.analyze import Analysis
 from oscdesign.analysis.basins.scan import scan_basins
 from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.model_file import as_net
 from oscdesign.training.result import FitResult
 from oscdesign.views import analysis_plots, fit_plots, net_plots
 from oscdesign.views.attractor_summary import headline, percent
@@ -14,16 +16,16 @@ from oscdesign.views.basin_plots import plot_basins
 from oscdesign.views.channel_sheet import ChannelSheet
 from oscdesign.views.report import markup
 from oscdesign.views.report.origin import command
-from oscdesign.views.report.verdict import key_figures, verdict
+from oscdesign.views.report.verdict import changes_since_fit, key_figures, verdict
 from oscdesign.views.style import Picture
 
 _LISTED = 12
 
 
 def sections(analysis: Analysis, fit: FitResult | None) -> Iterator[str]:
-    net, cycle = analysis.model, analysis.cycle
+    net, cycle = as_net(analysis.model, "a report"), analysis.cycle
     yield markup.verdict(*verdict(analysis, fit))
-    yield markup.table(key_figures(analysis, fit))
+    yield markup.table(key_figures(net, analysis, fit))
     if fit is not None:
         yield _target(fit)
     elif cycle is not None:
@@ -35,7 +37,7 @@ def sections(analysis: Analysis, fit: FitResult | None) -> Iterator[str]:
     if cycle is not None:
         yield from _stability(analysis)
     yield _basins(analysis)
-    yield _weights(analysis)
+    yield _weights(net)
     if fit is not None and len(fit.history.time):
         panels = fit_plots.learning_plots(fit)
         text = (
@@ -48,9 +50,10 @@ def sections(analysis: Analysis, fit: FitResult | None) -> Iterator[str]:
             *(lambda axes, plot=plot: plot(axes, fit) for plot in panels),
         )
     if line := command(net):
-        yield markup.section(
-            "How it was made", "This gives the same model:", markup.element("pre", line)
-        )
+        text = "This gives the same model:"
+        if changes_since_fit(analysis, fit):
+            text = "It has been changed since this made it:"
+        yield markup.section("How it was made", text, markup.element("pre", line))
     else:
         how = (
             "saved from the explorer" if "explored" in net.notes else "written by hand or in Python"
@@ -132,8 +135,7 @@ def _basins(analysis: Analysis) -> str:
     return markup.section("Basins", f"{text}{through}.", markup.table(rows), picture)
 
 
-def _weights(analysis: Analysis) -> str:
-    net = analysis.model
+def _weights(net: ContinuousNet | DiscreteNet) -> str:
     matrices = net_plots.matrices_of(net)
     draw = [lambda axes, m=matrix: net_plots.plot_matrix(axes, m) for matrix in matrices]
     height = 4.5 + 0.11 * max(0, min(len(net.channels), 48) - 16)

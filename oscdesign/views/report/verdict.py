@@ -3,7 +3,7 @@
 from oscdesign.analysis.analyze import Analysis
 from oscdesign.orbits.attractor import FIXED_POINT, STABLE
 from oscdesign.recordings.diagnostics import dropped_lines
-from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.net import Net
 from oscdesign.training.result import FitResult
 from oscdesign.values import counted
 from oscdesign.views.attractor_summary import percent
@@ -16,11 +16,14 @@ _WIDE, _FIRM, _FAITHFUL = 0.9, 0.9, 0.1  # a basin's share, a multiplier and an 
 def verdict(analysis: Analysis, fit: FitResult | None) -> tuple[str, str, str]:
     """Its tone ("good", "doubt" or "bad"), its first words, and the rest."""
     cycle, net = analysis.cycle, analysis.model
+    changes = changes_since_fit(analysis, fit)
+    changed = f"it no longer matches its fit ({'; '.join(changes)})"
     if cycle is None:
         kinds = {found.kind for found in analysis.attractors}
         end = "come to rest" if kinds == {FIXED_POINT} else "never settle into a repeating rhythm"
         end = "grow without bound" if analysis.basins.diverged > 0.5 else end
-        return "bad", "This network does not oscillate steadily.", f"Its runs {end}."
+        text = f"Its runs {end}, so {changed}." if changes else f"Its runs {end}."
+        return "bad", "This network does not oscillate steadily.", text
     share, floquet = analysis.shares[analysis.attractors.index(cycle)], cycle.floquet or 0
     starts = f"{analysis.basins.labels.size:,} random starts"
     sentences = [
@@ -30,7 +33,7 @@ def verdict(analysis: Analysis, fit: FitResult | None) -> tuple[str, str, str]:
         else f"{percent(share)} of {starts} end in this rhythm.",
         f"After a small disturbance, {_little(floquet)} of it is left one period later.",
     ]
-    doubts = []
+    doubts = [changed] if changes else []
     if share < _WIDE:
         doubts.append("it must be started near its rhythm")
     if floquet > _FIRM or cycle.verdict != STABLE:
@@ -51,9 +54,25 @@ def verdict(analysis: Analysis, fit: FitResult | None) -> tuple[str, str, str]:
     return "good", "This network is a stable oscillator.", " ".join(sentences)
 
 
-def key_figures(analysis: Analysis, fit: FitResult | None) -> list[tuple[str, str]]:
-    net, cycle = analysis.model, analysis.cycle
-    family = f"discrete-time, {net.layout}" if isinstance(net, DiscreteNet) else "continuous-time"
+def changes_since_fit(analysis: Analysis, fit: FitResult | None) -> list[str]:
+    """Where what the file claims is not what a run measures."""
+    net, cycle, changes = analysis.model, analysis.cycle, []
+    period = cycle.period if cycle else None
+    if net.period and abs((period or 0) / net.period - 1) > 1e-3:
+        now = f"{period:.4g}" if period else "none"
+        changes.append(f"its file claims a period of {net.period:.4g}, but it has {now}")
+    elif net.period and cycle and net.x0 is not None and not cycle.passes(net.x0, within=0.01):
+        changes.append("its x0 is not on its cycle")
+    made, error = net.notes.get("made"), fit.error if fit else None
+    claimed = made.get("error") if isinstance(made, dict) else None
+    if isinstance(claimed, float) and error and abs(error - claimed) > 1e-3 + 0.05 * claimed:
+        changes.append(f"its error was {claimed:.2%}, and is {error:.2%}")
+    return changes
+
+
+def key_figures(net: Net, analysis: Analysis, fit: FitResult | None) -> list[tuple[str, str]]:
+    cycle = analysis.cycle
+    family = f"discrete-time, {net.layout}" if net.discrete else "continuous-time"
     outputs = counted(len(net.channels), "output")
     rows = [("Network", f"{net.neurons} neurons ({family}), {outputs}")]
     if cycle is not None:
