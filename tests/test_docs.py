@@ -47,6 +47,21 @@ def test_the_plots_example():
     assert names["right"].get_title() == "My title" and names["left"].lines
 
 
+def test_the_systems_page():
+    exec("\n".join(found_in("docs/systems.md", r"```python\n(.*?)```")), names := {})
+    assert [names[key] for key in ("period", "multiplier")] == pytest.approx(
+        [6.6632869, 0.16], 1e-7
+    )
+    assert names["hopf"] == pytest.approx(2, abs=2e-3)
+    assert names["cost"](names["better"]) < names["cost"](names["net"])
+
+
+def test_the_published_models_example(capsys):
+    runpy.run_path("examples/published_models.py", run_name="__main__")
+    assert "Beer: period 29," in capsys.readouterr().out
+    assert oscdesign.load("matsuoka.json").squash.name == "relu"
+
+
 def test_the_shaping_example(capsys):
     runpy.run_path("examples/shaping.py")
     assert "At 10: period 9.25" in capsys.readouterr().out and Path("shaping.png").exists()

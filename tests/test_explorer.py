@@ -82,6 +82,19 @@ def test_a_discrete_net(eights, tmp_path):
     explorer.close()
 
 
+def test_a_users_own_equations(tmp_path, capsys):
+    def rule(x, p):
+        return [p["mu"] * x[0] - x[1] - x[0] * (x @ x), p["mu"] * x[1] + x[0] - x[1] * (x @ x)]
+
+    explorer = opened(oscdesign.Flow(rule, {"mu": 0.5}, [(-2, 2), (-2, 2)]), tmp_path / "net.json")
+    assert kinds(explorer) == ["cycle"] and list(explorer.sliders) == ["mu"]
+    explorer.sliders["mu"].set_val(-0.3)
+    assert kinds(settled(explorer)) == ["fixed point"]
+    KeyEvent("key_press_event", explorer.canvas, "s")._process()
+    assert "Not saved" in capsys.readouterr().out
+    explorer.close()
+
+
 def test_with_no_display_it_points_to_the_other_commands():
     matplotlib.use("agg")  # what Matplotlib falls back to
     done = CliRunner().invoke(app, ["explore", str(MODEL)])

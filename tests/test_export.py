@@ -2,16 +2,18 @@
 
 import ctypes
 import json
+import runpy
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import oscdesign
-from oscdesign import InputError, Squash, Stepper
+from oscdesign import DiscreteNet, InputError, Layer, Squash, Stepper
 from oscdesign_cli.main import app
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
@@ -132,6 +134,19 @@ def test_a_map_alone_and_beside_a_flow(tmp_path, eights, names):
 def test_alpha_changes_as_it_runs(tmp_path, published):
     net = replace(published, squash=Squash("alpha", 2.0))
     agree(Compiled(tmp_path, net, 0.04), net.stepper(0.04), lambda _, k: {"alpha": 2 + k // 200})
+
+
+@pytest.mark.parametrize("name", ["beer", "matsuoka"])
+def test_logistic_and_relu_units(tmp_path, name):
+    net = runpy.run_path(str(Path(__file__).parents[1] / "examples/published_models.py"))[name]
+    agree(Compiled(tmp_path, net, 0.1), net.stepper(0.1), lambda _, k: {"input": 0.02 * (k > 900)})
+
+
+def test_logistic_and_relu_layers(tmp_path):
+    R = 4.3 * np.array([[0.96, -0.28], [0.28, 0.96]])
+    turning = Layer(None, R, -R.sum(axis=1) / 2, "logistic")
+    net = DiscreteNet([turning, Layer(np.eye(2), None, [-0.45, -0.5], "relu")])
+    assert agree(Compiled(tmp_path, net, 0.3), net.stepper(0.3), lambda _, k: {}).max() > 0.1
 
 
 def test_it_is_on_its_cycle_and_its_clock_after_an_hour(tmp_path, gaits):

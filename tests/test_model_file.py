@@ -118,3 +118,38 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path):
         draft.write_text("half")
         raise KeyboardInterrupt
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [{"b": [1, 1]}, {"alpha": 2}, {"activation": "relu"}, {"theta": [1, 1]}, {"I": 1}, {"c": 0.5}],
+    ids=str,
+)
+def test_a_key_that_was_meant_for_the_equations_is_never_ignored(tmp_path, extra):
+    (path := tmp_path / "net.json").write_text(json.dumps(TYPED | extra))
+    with pytest.raises(InputError, match=f'"{next(iter(extra))}" does nothing'):
+        load(path)
+    # An earlier release may have saved such a note, and its file must still open.
+    ContinuousNet([[1]]).save(path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | extra))
+    with pytest.warns(UserWarning, match="does nothing"):
+        assert load(path).notes == extra
+
+
+def test_notes_cannot_overwrite_the_model(tmp_path):
+    notes = {"tau": 5, "W": "mine", "version": 9, "alpha": 1, "periods": [1], "other_notes": 2}
+    ContinuousNet([[1]], tau=2, notes=notes).save(tmp_path / "net.json")
+    model = load(tmp_path / "net.json")
+    assert (model.tau, model.W, model.notes) == (2, 1, notes)
+
+
+def test_a_key_given_twice_is_refused(tmp_path):
+    (tmp_path / "net.json").write_text(json.dumps(TYPED)[:-1] + ', "tau": 3}')
+    with pytest.raises(InputError, match='"tau" twice'):
+        load(tmp_path / "net.json")
+
+
+def test_a_squash_may_be_named():
+    assert ContinuousNet([[1]], squash="tanh").squash == Squash()
+    with pytest.raises(InputError, match="must be tanh, linear, logistic, relu or alpha"):
+        ContinuousNet([[1]], squash=np.tanh)

@@ -3,10 +3,12 @@ import pytest
 import reference
 from scipy.integrate import solve_ivp
 from scipy.linalg import expm
+from typer.testing import CliRunner
 
-from oscdesign import ContinuousNet, InputError, Readout, SolveError, Squash, simulate
+from oscdesign import ContinuousNet, Flow, InputError, Readout, SolveError, Squash, simulate
 from oscdesign.orbits.rollout import Rollout
 from oscdesign.runtime.initial_solve import initial_solve
+from oscdesign_cli.main import app
 
 
 @pytest.mark.parametrize("squash", [Squash(), Squash("alpha", 5.0)], ids=["tanh", "alpha"])
@@ -104,3 +106,72 @@ def test_a_long_run_is_right_whether_it_repeats_a_lap_or_is_compiled(
 def test_a_neutral_cycle_is_not_taken_to_repeat():
     centre = ContinuousNet([[-1, 1], [-1, -1]], squash=Squash("linear"))
     assert initial_solve(Rollout(centre), np.array([1.0, 0]), 30).lap is None
+
+
+def test_an_input_may_be_a_function_of_time(published):
+    def drive(t):
+        return [0.4 * np.sin(3 * t), 0]
+
+    run = simulate(published, 10, 0.1, input=drive, speed=2, kicks=[(4.05, 0.0)])
+    field = reference.field(published)
+    wanted = solve_ivp(
+        lambda t, x: 2 * (field(t, x) + drive(t)), (0, 10), published.start, "DOP853", run.t,
+        rtol=1e-12, atol=1e-12,
+    )  # fmt: skip
+    assert np.abs(run.states - wanted.y.T).max() < 1e-6
+
+
+def pulse_response(t, begin, end):
+    """Of dx/dt = −x + I, to I = 1 between two times."""
+    return np.exp(np.minimum(t, end) - t) - np.exp(np.minimum(t, begin) - t)
+
+
+def test_a_short_pulse_is_not_stepped_over():
+    still = Flow(lambda x, p: -x, bounds=[(-1, 1)], x0=[0])
+    run = simulate(still, 12, 1, input=lambda t: 7.3 < t < 7.33)
+    assert run.states[:, 0] == pytest.approx(pulse_response(run.t, 7.3, 7.33), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("text", "driven"),
+    [
+        ("t,x2\n0,0\n2.5,0\n2.5,1\n2.501,1\n2.501,0\n6,0\n", [0, 1]),
+        ("time_ms;I\n2500;0\n2500;1\n2501;1\n2501;0\n6000;0\n", [1, 1]),
+        ("t,I2,I1\n2.5,0,0\n2.5,0,1\n2.501,0,1\n2.501,0,0\n6,0,0\n", [1, 0]),
+        ("2.5 0 0\n2.5 0 1\n2.501 0 1\n2.501 0 0\n6 0 0\n", [0, 1]),
+    ],
+)
+def test_an_input_may_be_a_table(tmp_path, text, driven):
+    (table := tmp_path / "input.csv").write_text(text)
+    ContinuousNet(np.zeros((2, 2)), x0=[0, 0]).save(model := tmp_path / "net.json")
+    said = CliRunner().invoke(app, ["simulate", str(model), "--input", str(table), "--dt", "1"])
+    rows = np.loadtxt(said.stdout.splitlines()[1:], delimiter=",")
+    wanted = np.outer(pulse_response(np.arange(7.0), 2.5, 2.501), driven)
+    assert rows[:, 1:] == pytest.approx(wanted, abs=1e-9)
+
+
+def test_a_table_is_joined_by_straight_lines(tmp_path):
+    (tmp_path / "ramp.csv").write_text("t,I\n0,0\n4,2\n")
+    run = simulate(ContinuousNet([[0]], x0=[0]), input=tmp_path / "ramp.csv")
+    assert run.states[:, 0] == pytest.approx((run.t - 1 + np.exp(-run.t)) / 2, abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("input", "message"),
+    [
+        ("t,I\n0,0\n2,1\n1,0\n", "runs backwards at line 4"),
+        ("t,x1,x2\n0,0,0\n2,,1\n", "line 3 lacks a number"),
+        ("t,x3\n0,0\n2,1\n", "from x1 to x2"),
+        ("t,a,b,c\n0,0,0,0\n2,1,1,1\n", "3 columns after time"),
+        (lambda t: [0, 0, t], "list of 2"),
+        (lambda t: None, "real numbers"),
+        (lambda t: np.nan if t > 1 else 0, "not finite"),
+        (lambda t: np.random.normal(), "on t alone"),
+    ],
+)
+def test_bad_inputs(published, tmp_path, input, message):
+    if isinstance(input, str):
+        (tmp_path / "input.csv").write_text(input)
+        input = tmp_path / "input.csv"
+    with pytest.raises(InputError, match=message):
+        simulate(published, 2, input=input)

@@ -7,7 +7,8 @@ import numpy as np
 from oscdesign.errors import InputError
 from oscdesign.numerics import fourier
 from oscdesign.numerics.arrays import RUNAWAY
-from oscdesign.orbits.rollout import Rollout, rollout_of
+from oscdesign.orbits.backends import rollout_of
+from oscdesign.orbits.rollout import Rollout
 from oscdesign.systems.model_file import ModelLike, as_system
 from oscdesign.systems.system import System
 from oscdesign.targets.target import Target

@@ -171,12 +171,3 @@ class Rollout:
             watched[sample] = z[:, :members] if z.ndim > 1 else z
         z = z.reshape(size, runs, members).T
         return trails.real.transpose(2, 0, 1), z.real, z.imag / _IMAGINARY
-
-
-def rollout_of(system: System) -> Rollout:
-    """For a few runs: NumPy's where that will do, as JAX takes seconds to start."""
-    if system.vectorized:
-        return Rollout(system)
-    from oscdesign.orbits.compiled import CompiledRollout
-
-    return CompiledRollout(system)

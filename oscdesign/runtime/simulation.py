@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from oscdesign.disk import PathLike
 from oscdesign.errors import InputError, SolveError
-from oscdesign.orbits.rollout import rollout_of
+from oscdesign.orbits.backends import rollout_of
 from oscdesign.orbits.settle import NoCycle, find_cycle, own_cycle
 from oscdesign.runtime.iteration import sampled_steps
 from oscdesign.runtime.prepared_gait import cycle_mean

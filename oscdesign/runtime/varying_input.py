@@ -33,10 +33,10 @@ class VaryingInput:
             return cls(None, *read_input(input, size))
         if not callable(input):
             return None
-        first, again = (one_or_each("`input` at t = 0", input(0.0), size) for _ in range(2))
-        if not np.array_equal(first, again):
+        varying = cls(input, np.empty(0), np.empty((0, size)))
+        if not np.array_equal(varying._checked(0.0), varying._checked(0.0)):
             raise InputError("`input` must depend on t alone: draw any noise first, and look it up")
-        return cls(input, np.empty(0), np.empty((0, size)))
+        return varying
 
     def stretches(self, start: float, end: float) -> Iterator[tuple[float, Signal]]:
         """The end of each stretch, and the input in it. A table's has no corner or jump."""
@@ -53,8 +53,11 @@ class VaryingInput:
 
     def _checked(self, time: float) -> Array:
         assert self.function is not None
-        value = np.asarray(self.function(time), float)
-        if value.shape not in ((), (1,), self.values.shape[1:]) or not np.isfinite(value).all():
+        value = np.asarray(self.function(time))
+        if value.dtype.kind in "biu":  # a pulse may be typed as a comparison
+            value = value.astype(float)
+        fits = value.shape in ((), (1,), self.values.shape[1:]) and value.dtype.kind == "f"
+        if not fits or not np.isfinite(value).all():
             one_or_each(f"`input` at t = {time:g}", value, self.values.shape[1])
         return value
 

@@ -63,6 +63,7 @@ class Census:
         return np.concatenate([empty_rows(self.rollout.system, 0), *(f.rows for f in self.found)])
 
     def run(self, rounds: int | None = None) -> None:
+        rng = np.random.default_rng(0)
         for span, look in zip(_SPANS[:rounds], _LOOKS, strict=False):
             if not len(members := np.flatnonzero(self.out & self.mild)):
                 break
@@ -73,7 +74,8 @@ class Census:
             for label in range(len(self.found)):
                 self._capture(label)
             if len(members := np.flatnonzero(self.out & self.mild)):
-                self._watch(members, look)
+                # Any one start may lie on a boundary, so each round has its own order of them.
+                self._watch(members, look, 1 + rng.random(len(self.x[0])))
 
     def _box(self, members: Array) -> Box:
         return Box(self.rollout.box.centre[members], self.rollout.box.half[members])
@@ -84,9 +86,9 @@ class Census:
         return some.trace(x, dt, samples, np.ceil(dt * some.scales.fastest_rate))
 
     @np.errstate(all="ignore")
-    def _watch(self, members: Array, look: float) -> None:
+    def _watch(self, members: Array, look: float, priority: Array) -> None:
         """Follow one start of each member, and name what it is near."""
-        x = self.x[members, (self.labels[members] == UNDECIDED).argmax(axis=1)]
+        x = self.x[members, np.where(self.labels[members] == UNDECIDED, priority, 0).argmax(axis=1)]
         trails, _ = self._trace(members, x[:, None], look, _SAMPLES)
         middles = trails[:, -_SAMPLES // 2 :].mean(axis=1)
         self._add(members, fixed_points(self.rollout.take(members), middles))

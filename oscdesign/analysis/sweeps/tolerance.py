@@ -13,7 +13,7 @@ from oscdesign.analysis.performance import matching_outputs, shape_error
 from oscdesign.chunks import running
 from oscdesign.numerics import fourier
 from oscdesign.orbits.attractor import Attractor
-from oscdesign.orbits.rollout import rollout_of
+from oscdesign.orbits.backends import rollout_of
 from oscdesign.orbits.settle import find_cycle, own_cycle
 from oscdesign.systems.model_file import ModelLike, as_system
 from oscdesign.systems.system import System

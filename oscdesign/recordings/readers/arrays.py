@@ -20,11 +20,6 @@ from oscdesign.values import Array
 
 def array_table(source: Any, demo: Demo = None) -> Table:
     """One row a sample. A flat array is one channel, and a third axis counts demonstrations."""
-    if hasattr(source, "iloc"):  # a pandas DataFrame or Series
-        from oscdesign.recordings.readers.frames import frame_table
-
-        check_only_demo(demo)
-        return frame_table(source)
     try:
         array = source if np.ma.isMaskedArray(source) else np.asarray(source)
     except ValueError:

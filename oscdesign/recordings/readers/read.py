@@ -11,6 +11,7 @@ from oscdesign.recordings.readers.arrays import array_table
 from oscdesign.recordings.readers.channels import Columns, Selection, select
 from oscdesign.recordings.readers.formats import read_table
 from oscdesign.recordings.readers.ros_columns import label_ros_columns
+from oscdesign.recordings.readers.table import check_only_demo
 
 
 def read(
@@ -32,6 +33,11 @@ def read(
         table = read_table(source, demo, topic, comma_splits)
     elif topic is not None:
         raise InputError("`topic` is for a ROS bag, not an array: leave it out")
+    elif hasattr(source, "iloc"):  # a pandas DataFrame or Series
+        from oscdesign.recordings.readers.frames import frame_table
+
+        check_only_demo(demo)
+        table = frame_table(source)
     else:
         table = array_table(source, demo)
     label_ros_columns(table)

@@ -19,8 +19,8 @@ from oscdesign.analysis.sweeps.parameters import Variation
 from oscdesign.disk import unused
 from oscdesign.errors import InputError, SolveError
 from oscdesign.orbits.attractor import CYCLE
+from oscdesign.orbits.backends import rollout_of
 from oscdesign.orbits.compiled import pack
-from oscdesign.orbits.rollout import rollout_of
 from oscdesign.systems.model_file import as_net
 from oscdesign.systems.system import System
 from oscdesign.views.explorer.scene import Scene
