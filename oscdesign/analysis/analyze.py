@@ -195,7 +195,6 @@ def analyze(
         min_basin: Makes it a miss if the model's own cycle has a smaller share.
         max_floquet: Makes it a miss if its multiplier is larger, or may be.
     """
-
     for name, limit in (("`min_basin`", min_basin), ("`max_floquet`", max_floquet)):
         if limit is not None and positive(name, limit) > 1:
             raise InputError(f"{name} must be at most 1, not {limit:g}: write 90% as 0.9")

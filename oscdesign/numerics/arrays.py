@@ -19,17 +19,19 @@ def namespace(*arrays: Any) -> Any:
 
 def padded(values: Any, like: Any) -> Any:
     """Add trailing axes, so that `values` broadcasts down the first axis of `like`."""
-    if values.ndim == like.ndim:
-        return values
-    return values.reshape(values.shape + (1,) * (like.ndim - values.ndim))
+    for _ in range(like.ndim - values.ndim):
+        values = values[..., None]
+    return values
 
 
 def product(matrix: Any, x: Any, fused: bool = True) -> Any:
     """matrix · x, down x's first axis. The matrix may have x's trailing axes too."""
+    if matrix.ndim == 2 and x.size <= 256 and x.ndim <= 2 and isinstance(x, np.ndarray):
+        return matrix.dot(x)  # the common case, where `@` would take twice as long
     # Under JAX a short sum fuses with its neighbours, where a matrix product would not.
     if matrix.ndim > 2 or (fused and len(x) <= 4 and not isinstance(x, np.ndarray)):
         return sum(padded(matrix[:, j], x) * x[j] for j in range(len(x)))
-    if x.ndim == 2 and x.dtype.kind == "c" and x.size > 256:  # a real product costs less
+    if x.ndim == 2 and x.dtype.kind == "c":  # a real product costs less
         return (matrix @ np.ascontiguousarray(x).view(float)).view(complex)
     if x.ndim <= 2:
         return matrix @ x

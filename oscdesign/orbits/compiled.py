@@ -146,13 +146,13 @@ class CompiledRollout(Rollout):
                 packed, some = self.packed if stack is None else stack[:, lanes], states[..., lanes]
                 for done in range(0, samples, block):
                     count = min(block, samples - done)
-                    numbers = np.concatenate([[count, steps], dt[lanes] / steps]).astype(
-                        states.dtype
-                    )
-                    trail, some = _trace(self.dynamics, packed, some, numbers, block)
-                    trail = np.asarray(trail)[:count, :, : len(which)]
+                    numbers = np.r_[count, steps, dt[lanes] / steps].astype(states.dtype)
+                    traced = _trace(self.dynamics, packed, some, numbers, block)
+                    # JAX would compile again if its own array came back in place of NumPy's.
+                    trail, some = map(np.asarray, traced)
+                    trail = trail[:count, :, : len(which)]
                     trails[which, done : done + count] = trail.transpose(2, 0, 1)
-                states[..., which] = np.asarray(some)[..., : len(which)]
+                states[..., which] = some[..., : len(which)]
         return trails, states[0].T.astype(float), states[1:, :, 0].transpose(2, 0, 1)
 
 

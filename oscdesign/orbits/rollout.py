@@ -29,7 +29,7 @@ class Rollout:
 
     def __init__(self, system: System, stack: System | None = None) -> None:
         self.system, self.stack, self.box = system, stack, system.box
-        self._time_steps: dict[float, float] = {}
+        self._steps: dict[str, int] = {}
         if stack is not None:
             shape = np.shape(next(iter(stack.params.values())))[-1], system.size
             box = stack.box if system.vectorized else system.box
@@ -119,9 +119,10 @@ class Rollout:
         """A map's own step. For a flow, a whole fraction of `period` that agrees with its half."""
         if self.system.discrete:
             return self.system.dt
-        if period not in self._time_steps:
-            self._time_steps[period] = period / self._steps_in(period)
-        return self._time_steps[period]
+        roughly = f"{period:.3g}"  # a claimed period and its measured one share a search
+        if roughly not in self._steps:
+            self._steps[roughly] = self._steps_in(period)
+        return period / self._steps[roughly]
 
     def _steps_in(self, period: float) -> int:
         start, coarse = self.system.start, None

@@ -73,7 +73,7 @@ def find_cycle(
     rollout: Rollout,
     period_guess: float | None = None,
     start: Array | None = None,
-    most_laps: int = 400,
+    flow_looks: tuple[float, ...] = _FLOW_LOOKS,
 ) -> Attractor | NoCycle:
     """The stable cycle that a run reaches, by default from the system's own start."""
     system, guess = rollout.system, period_guess or rollout.likely_period
@@ -88,8 +88,8 @@ def find_cycle(
         cycle = shoot(rollout, *claim, close=EXACT, claimed=True).get(0)
         if cycle is not None and cycle.verdict == STABLE:
             return cycle
-    first, *later = _MAP_LOOKS if system.discrete else _FLOW_LOOKS
-    laps = [first, *(n for n in later if n <= min(most_laps, 2 * rollout.patience / lap))]
+    first, *later = _MAP_LOOKS if system.discrete else flow_looks
+    laps = [first, *(n for n in later if n <= 2 * rollout.patience / lap)]
     found = settle(rollout, x, [(dt, round(count * lap)) for count in laps])
     if isinstance(found, NoCycle):
         return found

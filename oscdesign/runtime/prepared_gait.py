@@ -1,6 +1,7 @@
 """A model made ready for a control loop. The Python stepper and the C export both run this."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -40,11 +41,8 @@ class PreparedGait:
 
     @classmethod
     def of(cls, net: ContinuousNet | DiscreteNet) -> Self:
-        cycle = own_cycle(Rollout(net))
-        if net.discrete and not outlines_a_curve(cycle.states):
-            raise InputError("the model's cycle jumps between a few states, so it has no phase")
+        cycle, step, states = _one_lap(net)
         period = cycle.period or 0
-        step, states = _one_lap(net, cycle)
         phase = step / period * np.arange(len(states))
         matrix, mean = net.readout.matrix, cycle_mean(net, cycle)
         turning, centre = _turning(net, states, phase)
@@ -76,18 +74,24 @@ def cycle_mean(model: System, cycle: Attractor) -> Array:
     return np.where(model.moving, outputs.mean(axis=0), outputs[0])
 
 
-def _one_lap(net: ContinuousNet | DiscreteNet, cycle: Attractor) -> tuple[float, Array]:
-    """The net's step, and the states at each from phase 0."""
+@lru_cache(maxsize=8)  # a net cannot change, and a program may make a stepper for each episode
+def _one_lap(net: ContinuousNet | DiscreteNet) -> tuple[Attractor, float, Array]:
+    """The net's cycle, its step, and the states at each from phase 0."""
+    rollout = Rollout(net)
+    cycle = own_cycle(rollout)
+    if net.discrete and not outlines_a_curve(cycle.states):
+        raise InputError("the model's cycle jumps between a few states, so it has no phase")
     start, period = cycle.states[0], cycle.period or 0
     if net.x0 is not None and cycle.passes(net.x0, within=0.003):
         start = net.x0
-    rollout = Rollout(replace(net, x0=start))
+    else:  # the step is chosen along the run from x0
+        rollout = Rollout(replace(net, x0=start))
     step = rollout.time_step(period)
     if isinstance(net, ContinuousNet) and (alpha := _most_alpha(net)):
         rate = net.with_params({"alpha": alpha}).time_scales.fastest_rate
         step = min(step, period / np.ceil(period * rate / 2))
     count = int(np.ceil(period / step - 1e-6))
-    return step, np.vstack([start, rollout.run(start, step, count - 1)])
+    return cycle, step, np.vstack([start, rollout.run(start, step, count - 1)])
 
 
 def _most_alpha(net: ContinuousNet | DiscreteNet) -> float:

@@ -32,7 +32,7 @@ def remedy_for(key: str, value: Any, discrete: bool) -> str | None:
     remedy = _REMEDIES.get(key.lower())
     if discrete and (remedy in (_FOR_BIAS, _FOR_SQUASH) or key.lower() in ("w", "r", "bias")):
         return _FOR_LAYER
-    if remedy is None and _is_numeric(value) and (len(key) <= 4 and key != "year"):
+    if remedy is None and len(key) <= 4 and key != "year" and _is_numeric(value):
         return "the equations have no such symbol"
     return remedy
 

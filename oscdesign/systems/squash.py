@@ -29,8 +29,10 @@ def squashed(name: str, x: Any, alpha: Any = None) -> Any:
 
 
 def _tanh(x: Any) -> Any:
-    if x.dtype.kind != "c" or x.size <= 64:
+    if not isinstance(x, np.ndarray):
         return x.__array_namespace__().tanh(x)
+    if x.size <= 64 or x.dtype.kind != "c":
+        return np.tanh(x)
     # For the tiny imaginary part of a complex step this is exact, and many times as fast.
     y = np.empty_like(x)
     y.real = real = np.tanh(x.real)

@@ -14,6 +14,7 @@ from oscdesign.systems.system import System
 from oscdesign.values import Array
 
 CLOSE = 0.1  # in the box's units: how far an attractor may move in one step and stay itself
+_LOOKS = (12, 72)  # in periods; a cycle that is near its end settles slowly
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ def follow(variation: Variation, row: Array, value: float, goal: float, finest: 
 def _near(system: System, row: Array) -> Attractor | None:
     rollout = CompiledRollout(system)
     if row["kind"] == CYCLE:
-        found = find_cycle(rollout, float(row["period"]), row["state"], most_laps=48)
+        found = find_cycle(rollout, float(row["period"]), row["state"], _LOOKS)
         return found if isinstance(found, Attractor) else None
     points = equilibria(rollout, row["state"][None])
     return next((point for point in points if point.verdict == STABLE), None)

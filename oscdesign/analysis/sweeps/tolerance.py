@@ -13,7 +13,6 @@ from oscdesign.analysis.performance import matching_outputs, shape_error
 from oscdesign.chunks import running
 from oscdesign.numerics import fourier
 from oscdesign.orbits.attractor import Attractor
-from oscdesign.orbits.backends import rollout_of
 from oscdesign.orbits.settle import find_cycle, own_cycle
 from oscdesign.systems.model_file import ModelLike, as_system
 from oscdesign.systems.system import System
@@ -79,6 +78,7 @@ def tolerance(
         tol: A net keeps the rhythm if its error is within this, and its period within 10%. The
             error is from the model's target, or else from its own cycle.
     """
+    from oscdesign.orbits.compiled import CompiledRollout
 
     levels = [between("`noise`", level, 0, 1) for level in np.ravel(noise).tolist()]
     widths = [whole("`bits`", width, 2, 52) for width in np.ravel(bits).tolist()]
@@ -86,7 +86,7 @@ def tolerance(
         levels, widths = [0.001, 0.01, 0.05], [16, 12, 8]
     nets, tol = whole("`nets`", nets, 1, 1_000_000), between("`tol`", tol, 1e-4, 1)
     model = as_system(model)
-    cycle = own_cycle(rollout_of(model))
+    cycle = own_cycle(CompiledRollout(model))
     period = cycle.period or 0
     own = model.outputs(fourier.resample(cycle.states, _PHASES))
     target = model.target or Target(own, period, model.channels)
