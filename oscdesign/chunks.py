@@ -158,11 +158,8 @@ def _foreign(folder: Path) -> InputError:
 
 def _clear(folder: Path) -> None:
     """Remove our own files, and the folder if that empties it."""
-    for path in (
-        *folder.glob("?" * 16 + "-*.npz"),
-        *folder.glob(".????????.npz"),
-        folder / _JOB_FILE,
-    ):
+    chunks, drafts = folder.glob("?" * 16 + "-*.npz"), folder.glob(".????????.npz")
+    for path in (*chunks, *drafts, folder / _JOB_FILE):
         path.unlink(missing_ok=True)
     if not any(folder.iterdir()):
         folder.rmdir()

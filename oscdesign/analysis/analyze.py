@@ -81,12 +81,11 @@ class Analysis:
     @cached_property
     def recovery_times(self) -> list[float | None]:
         """For each cycle, the time that a kick of 10% takes to shrink to a tenth."""
-        return [
-            phase.recovery_time(self.rollout, found, self._step_on(found))
-            if found.has_phase
-            else None
-            for found in self.attractors
-        ]
+        times: list[float | None] = [None] * len(self.attractors)
+        for k, found in enumerate(self.attractors):
+            if found.has_phase:
+                times[k] = phase.recovery_time(self.rollout, found, self._step_on(found))
+        return times
 
     @cached_property
     def misses(self) -> tuple[str, ...]:
@@ -96,16 +95,13 @@ class Analysis:
             return ("the model has no stable cycle",)
         misses, share = [], self.shares[self.attractors.index(cycle)]
         if self.min_basin is not None and share < self.min_basin:
-            misses.append(
-                f"the cycle's basin holds {share:.2%} of starts, under {100 * self.min_basin:g}%"
-            )
+            least = f"{100 * self.min_basin:g}%"
+            misses.append(f"the cycle's basin holds {share:.2%} of starts, under {least}")
         floquet, error, limit = cycle.floquet or 0, cycle.floquet_error or 0, self.max_floquet or 1
         verdict = verdict_on(floquet, limit, error)
         if UNCERTAIN in (verdict, cycle.verdict):
-            misses.append(
-                f"it is uncertain whether the multiplier, {floquet:.6g} ± {error:.1g}, "
-                f"is under {limit:g}"
-            )
+            measured = f"{floquet:.6g} ± {error:.1g}"
+            misses.append(f"it is uncertain whether the multiplier, {measured}, is under {limit:g}")
         elif verdict != STABLE:
             misses.append(f"the cycle's multiplier is {floquet:.3g}, over {limit:g}")
         return tuple(misses)

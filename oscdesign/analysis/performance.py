@@ -35,11 +35,7 @@ class Performance:
 
 def p_ss_figures(halves: Performance | None) -> dict[str, float | None]:
     """Ready for JSON."""
-    names = {
-        "p_ss": "p_ss",
-        "p_ss_on_trajectory": "on_trajectory",
-        "p_ss_from_origin": "from_origin",
-    }
+    names = {"p_ss": "p_ss"} | {f"p_ss_{name}": name for name in ("on_trajectory", "from_origin")}
     return {key: getattr(halves, name, None) for key, name in names.items()}
 
 

@@ -33,11 +33,7 @@ class PhasePlane:
 
 
 def phase_plane(
-    system: System,
-    grid: Grid,
-    starts: Sequence[Array],
-    duration: float,
-    draft: bool,
+    system: System, grid: Grid, starts: Sequence[Array], duration: float, draft: bool
 ) -> PhasePlane:
     """A `draft` leaves slow starts undecided, where the careful scan would wait for them."""
     with one_blas_thread():

@@ -87,9 +87,8 @@ class Scatter:
     @classmethod
     def of(cls, box: Box, count: int, seed: int, option: str = "`random`") -> Self:
         shape = whole(option, count, 1, MAX_RANDOM // len(box.half)), len(box.half)
-        points = np.random.default_rng(whole("`seed`", seed, 0, 2**64 - 1)).random(
-            shape, np.float32
-        )
+        rng = np.random.default_rng(whole("`seed`", seed, 0, 2**64 - 1))
+        points = rng.random(shape, np.float32)
         points *= 2 * box.half
         points += box.centre - box.half
         return cls(box, points)

@@ -40,9 +40,8 @@ def returns(trails: Array, heading: Array, close: float) -> Array:
     side = (offset @ heading[:, :, None])[..., 0]
     trail, before = np.nonzero((side[:, :-1] < 0) & (side[:, 1:] >= 0))
     part = side[trail, before] / (side[trail, before] - side[trail, before + 1])
-    crossing = (
-        offset[trail, before] * (1 - part[:, None]) + offset[trail, before + 1] * part[:, None]
-    )
+    early, late = offset[trail, before], offset[trail, before + 1]
+    crossing = early + part[:, None] * (late - early)
     width = extent(trails[:, trails.shape[1] // 2 :])
     near = np.linalg.norm(crossing, axis=1) < close * width[trail]
     ago = np.full(side.shape, np.inf)

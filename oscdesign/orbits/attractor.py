@@ -128,14 +128,10 @@ class Attractor:
         """Ready for JSON. A complex number is [real, imaginary]."""
         found: dict[str, Any] = {"kind": self.kind, "verdict": self.verdict}
         if self.kind == FIXED_POINT:
-            return found | {
-                "state": self.states[0].tolist(),
-                "eigenvalues": _pairs(self.eigenvalues),
-            }
-        found |= {
-            "centre": self.states.mean(axis=0).tolist(),
-            "amplitudes": self.amplitudes.tolist(),
-        }
+            found["state"] = self.states[0].tolist()
+            return found | {"eigenvalues": _pairs(self.eigenvalues)}
+        found["centre"] = self.states.mean(axis=0).tolist()
+        found["amplitudes"] = self.amplitudes.tolist()
         if self.exponents is not None:
             found["lyapunov"] = self.exponents.tolist()
         if self.steps is not None:

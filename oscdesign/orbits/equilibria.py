@@ -45,10 +45,8 @@ def _newton(rollout: Rollout, x: Array) -> tuple[Array, Array]:
         half, rate = some.box.half, np.reshape(some.scales.fastest_rate, (-1, 1, 1))
         velocity, jacobians = some.jacobians(x[left])
         # The nudge keeps a singular Jacobian solvable.
-        residual, system = (
-            velocity / rate,
-            jacobians / rate[..., None] + 1e-14 * np.eye(x.shape[-1]),
-        )
+        system = jacobians / rate[..., None] + 1e-14 * np.eye(x.shape[-1])
+        residual = velocity / rate
         sound = np.isfinite(system).all(axis=(1, 2, 3)) & np.isfinite(residual).all(axis=(1, 2))
         step = np.zeros_like(residual)
         step[sound] = np.linalg.solve(system[sound], residual[sound, ..., None])[..., 0]

@@ -95,9 +95,8 @@ class Rollout:
         fastest = rates.max(axis=(-2, -1))
         fastest = np.where(fastest > 0, fastest, crossing.max(axis=(-2, -1)) + 1e-9)
         # A conserved quantity has an eigenvalue of 0, which is no time scale.
-        least = np.where(rates > fastest[..., None, None] / MAX_STIFFNESS, rates, np.inf).min(
-            axis=-1
-        )
+        counted = rates > fastest[..., None, None] / MAX_STIFFNESS
+        least = np.where(counted, rates, np.inf).min(axis=-1)
         return TimeScales(fastest, 1 / np.minimum(np.median(least, axis=-1), fastest))
 
     @cached_property
@@ -126,9 +125,8 @@ class Rollout:
 
     def _steps_in(self, period: float) -> int:
         start, coarse = self.system.start, None
-        steps = first = max(
-            _MIN_STEPS, int(np.ceil(period * self.fastest_rate_at(start[None]) / 2))
-        )
+        stable = int(np.ceil(period * self.fastest_rate_at(start[None]) / 2))
+        steps = first = max(_MIN_STEPS, stable)
         while 2 * steps <= self.patience:
             fine = self.run(start, period / steps, steps)
             if not np.abs(fine).max() < RUNAWAY:

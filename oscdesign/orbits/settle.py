@@ -52,9 +52,8 @@ def settle(
         point = fixed_points(rollout, x[None]).get(0) if third <= 0.9 * first + 1e-12 else None
         if point is not None:
             distance = np.linalg.norm((x - point.states[0]) / box.half)
-            radius = safe_radius(
-                FIXED_POINT, point.states, point.decay(rollout.scales.slowest), box
-            )
+            decay = point.decay(rollout.scales.slowest)
+            radius = safe_radius(FIXED_POINT, point.states, decay, box)
             if third < 1e-12 or distance < radius:
                 return point
         if rollout.system.discrete:
@@ -117,9 +116,8 @@ def _other(rollout: Rollout, states: Array, dt: float) -> Attractor | None:
     """A long run that neither shrinks, grows, drifts nor repeats is on a torus or is chaotic."""
     scaled, size = rollout.box.scaled(states), states.shape[1]
     # A flow in the plane has no torus or chaos, and a short run cannot tell them from a cycle.
-    if (size <= 2 and not rollout.system.discrete) or len(
-        states
-    ) * dt < 1000 * rollout.scales.slowest:
+    in_plane = size <= 2 and not rollout.system.discrete
+    if in_plane or len(states) * dt < 1000 * rollout.scales.slowest:
         return None
     early, late = np.array_split(scaled, 2)
     spread, drift = np.linalg.norm(early.std(axis=0)), np.linalg.norm(late.mean(0) - early.mean(0))

@@ -81,14 +81,8 @@ def cells(quick: bool, seed: int, progress: Progress) -> list[Cell]:
 def _cell(table: int, net: str, trainer: str, published: Outcome, seed: int) -> Cell:
     target = "circle" if table == 1 else "eight"
     rate, recurrent_rate = _RATES[table] if trainer == "gd" else (None, None)
-    options = rtrl_options(
-        SHAPES[target],
-        net=net,
-        trainer=trainer,
-        plain=True,
-        rate=rate,
-        recurrent_rate=recurrent_rate,
-    )
+    rates: dict[str, Any] = {"rate": rate, "recurrent_rate": recurrent_rate}
+    options = rtrl_options(SHAPES[target], net=net, trainer=trainer, plain=True, **rates)
     limit = max(default_limit(options), 2 * int(published.cycles or 0))
     runs = single_runs(replace(options, restarts=RUNS), seed, silent, limit)
     good = [(run.p_ss, run.cycles) for run, _ in runs if run.halves.min() >= FAIR]

@@ -1,4 +1,4 @@
-"""An input that changes with time, from a table whose first column is time."""
+"""An input that changes with time, from a table with a column of times."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from oscdesign.disk import PathLike, blaming
 from oscdesign.errors import InputError
 from oscdesign.recordings.readers.clock import stated_seconds
 from oscdesign.recordings.readers.formats import read_table
-from oscdesign.recordings.readers.table import Column
+from oscdesign.recordings.readers.time_column import is_plain_time
 from oscdesign.values import Array, numbered
 
 
@@ -14,10 +14,14 @@ def read_input(path: PathLike, size: int) -> tuple[Array, Array]:
     """The times, and a row of `size` values for each. A time that is repeated makes a jump."""
     with blaming(path):
         table = read_table(path)
-        columns = [c for c in table.columns if c.name or c.values is None or len(c.sample)]
+        if faults := [column.fault for column in table.columns if column.fault]:
+            raise InputError(faults[0])
+        # Columns of remarks, and empty ones with no name, drive nothing.
+        columns = [c for c in table.columns if c.values is not None and (c.name or len(c.sample))]
+        columns.sort(key=lambda column: not is_plain_time(column))  # or else time is the first
         if len(columns) < 2:
             raise InputError("an input needs a column of times, then one of values or more")
-        rows = np.transpose([_values(column) for column in columns])
+        rows = np.transpose([c.values for c in columns if c.values is not None])
         used = np.flatnonzero(~np.isnan(rows).all(axis=1))
         if len(gaps := used[~np.isfinite(rows[used]).all(axis=1)]):
             raise InputError(f"{table.place(gaps[0])} lacks a number: fill it in")
@@ -25,14 +29,8 @@ def read_input(path: PathLike, size: int) -> tuple[Array, Array]:
             raise InputError("it has no rows")
         times = rows[used, 0] * (stated_seconds(columns[0]) or 1)
         if len(falls := used[1:][np.diff(times) < 0]):
-            raise InputError(f"time, its first column, runs backwards at {table.place(falls[0])}")
+            raise InputError(f"its time runs backwards at {table.place(falls[0])}")
         return times, rows[used, 1:] @ _routes([column.name for column in columns[1:]], size)
-
-
-def _values(column: Column) -> Array:
-    if column.values is None or column.fault:
-        raise InputError(column.fault or f"its column {column.name!r} holds text: remove it")
-    return column.values
 
 
 def _routes(names: list[str], size: int) -> Array:

@@ -66,9 +66,8 @@ def initial_solve(rollout: Rollout, x: Array, duration: float) -> InitialSolve:
                 solution = OdeSolution(times, pieces)
                 knots = np.linspace(marked, time, _KNOTS * steps + 1)
                 states = np.vstack([solution(knots[:-1]).T, solution(marked)])
-                return InitialSolve(
-                    np.inf, solution, CubicSpline(knots, states, bc_type="periodic")
-                )
+                lap = CubicSpline(knots, states, bc_type="periodic")
+                return InitialSolve(np.inf, solution, lap)
             if gap < _NEAR:
                 came_back = len(pieces)
                 mark, marked, steps, reach, side = piece(time), time, 0, 0.0, 0.0

@@ -34,11 +34,8 @@ def sampled_steps(
         if not np.abs(later).max() < RUNAWAY:
             raise SolveError("the run diverges, so there are no numbers to return")
         states = np.vstack([x, later])
-        end = (
-            rows
-            if first + count == total
-            else min(rows, max(0, math.floor((first + count - offset) / stride) + 1))
-        )
+        reached = max(0, math.floor((first + count - offset) / stride) + 1)
+        end = rows if first + count == total else min(rows, reached)
         for row in range(done, end, _BLOCK):
             place = np.arange(row, min(row + _BLOCK, end)) * stride + offset - first
             before = np.clip(place.astype(int), 0, count - 1)

@@ -54,12 +54,10 @@ class Simulation:
         amplitude: float = 1.0,
         kicks: Kicks = (),
     ) -> None:
-        for pair in (
-            {"`speed`": speed, "`period`": period},
-            {"`duration`": duration, "`cycles`": cycles},
-        ):
-            if None not in pair.values():
-                raise InputError(f"{' and '.join(pair)} set the same thing: drop one")
+        if speed is not None and period is not None:
+            raise InputError("`speed` and `period` set the same thing: drop one")
+        if duration is not None and cycles is not None:
+            raise InputError("`duration` and `cycles` set the same thing: drop one")
         self.amplitude = between("`amplitude`", amplitude, 0, 1e6)
         self.model = model = as_system(model)
         self.start = model.start if start is None else numbers("`start`", start, (model.size,))
@@ -104,13 +102,10 @@ class Simulation:
                 f"is {MAX_SPAN:,.0f} of its {unit}"
             )
         self.rows = int(duration / self.dt * (1 + 1e-12)) + 1
-        self.kicks = [
-            (
-                between("the time of `kicks`", time, 0, duration),
-                one_or_each("`kicks`", by, model.size),
-            )
-            for time, by in kicks
-        ]
+        self.kicks = []
+        for time, change in kicks:
+            time = between("the time of `kicks`", time, 0, duration)
+            self.kicks.append((time, one_or_each("`kicks`", change, model.size)))
 
     def pieces(self, progress: Progress = silent) -> Iterator[Run]:
         done = 0
@@ -148,9 +143,8 @@ class Simulation:
             yield from sampled_steps(self.rollout, x, first, dt, rows)
         elif self.varying:
             times = (since + first + dt * np.arange(rows)) / self.speed
-            yield from driven_states(
-                self.rollout, x, self.varying, self.speed, since / self.speed, times
-            )
+            start = since / self.speed
+            yield from driven_states(self.rollout, x, self.varying, self.speed, start, times)
         else:
             yield from self._solved(x, first, dt, rows)
 

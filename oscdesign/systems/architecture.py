@@ -36,11 +36,8 @@ class Architecture:
     def parse(cls, text: str) -> Self:
         net = _NET.fullmatch("".join(str(text).upper().split()))
         found = [_LAYER.fullmatch(part) for part in re.split("[X×]", net[1])] if net else []
-        layers = tuple(
-            LayerShape(int(f[1]), "R" in f[2], "linear" if "L" in f[2] else "tanh")
-            for f in found
-            if f
-        )
+        parts = ((int(f[1]), "R" in f[2], "linear" if "L" in f[2] else "tanh") for f in found if f)
+        layers = tuple(map(LayerShape._make, parts))
         if not net or len(layers) < len(found):
             raise InputError(
                 f"`net={text!r}` is malformed: write layer sizes joined by x, with R after a "

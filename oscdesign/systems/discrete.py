@@ -80,11 +80,8 @@ class DiscreteNet(Net):
     ) -> None:
         if not isinstance(layers, Sequence) or not all(isinstance(x, Layer) for x in layers):
             raise InputError("`layers` must be a list of Layer(W, R, bias)")
-        vars(self).update(
-            layers=tuple(layers),
-            delays=whole("delays", delays, 0, MAX_DELAYS),
-            dt=positive("dt", dt),
-        )
+        delays, dt = whole("delays", delays, 0, MAX_DELAYS), positive("dt", dt)
+        vars(self).update(layers=tuple(layers), delays=delays, dt=dt)
         if not layers or not self.size:
             raise InputError("a discrete net needs a recurrent layer, or a layer and delays")
         inputs = self.architecture.taps
@@ -112,10 +109,7 @@ class DiscreteNet(Net):
 
     @cached_property
     def architecture(self) -> Architecture:
-        units = (
-            LayerShape(len(layer.bias), layer.R is not None, layer.activation)
-            for layer in self.layers
-        )
+        units = (LayerShape(len(x.bias), x.R is not None, x.activation) for x in self.layers)
         return Architecture(tuple(units), self.delays)
 
     @cached_property

@@ -18,10 +18,8 @@ class Readout:
 
     def __post_init__(self) -> None:
         matrix = numbers("the readout matrix", self.matrix, (None, None))
-        object.__setattr__(self, "matrix", matrix)
-        object.__setattr__(
-            self, "offset", one_or_each("the readout offset", self.offset, len(matrix))
-        )
+        offset = one_or_each("the readout offset", self.offset, len(matrix))
+        vars(self).update(matrix=matrix, offset=offset)
 
     def __call__(self, x: Array) -> Array:
         return x @ self.matrix.T + self.offset

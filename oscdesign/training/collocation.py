@@ -49,9 +49,7 @@ class Collocation:
         ends = np.cumsum([self.states.size, self.W.size, self.bias.size])
         states, W, bias, log_tau = np.split(unknowns, ends)
         states, W = states.reshape(self.states.shape), W.reshape(self.W.shape)
-        omega_tau = LEAST_OMEGA_TAU + np.exp(
-            np.clip(log_tau, -20, 20)
-        )  # a wild trial step must stay finite
+        omega_tau = LEAST_OMEGA_TAU + np.exp(log_tau.clip(-20, 20))  # a wild step must stay finite
         return replace(self, states=states, W=W, bias=bias, omega_tau=omega_tau)
 
     def defect(self) -> Array:
@@ -64,14 +62,12 @@ class Collocation:
         """The derivative of `defect` by `unknowns`."""
         phases, size = self.states.shape
         every, eye = np.arange(phases), np.eye(size)
-        by_states = np.einsum(
-            "ab,ij->aibj", fourier.derivative(np.eye(phases)), np.diag(self.omega_tau)
-        )
+        spectral = fourier.derivative(np.eye(phases))
+        by_states = np.einsum("ab,ij->aibj", spectral, np.diag(self.omega_tau))
         by_states[every, :, every, :] += eye + self.W * self.squash.slope(self.states)[:, None, :]
         by_W = np.einsum("ip,aq->aipq", eye, self.squash(self.states))
         by_bias = np.tile(-eye, (phases, 1))
-        by_tau = ((self.omega_tau - LEAST_OMEGA_TAU) * fourier.derivative(self.states))[
-            :, :, None
-        ] * eye
+        slopes = (self.omega_tau - LEAST_OMEGA_TAU) * fourier.derivative(self.states)
+        by_tau = slopes[:, :, None] * eye
         parts = (by_states, by_W, by_bias, by_tau)
         return np.hstack([part.reshape(phases * size, -1) for part in parts])

@@ -50,13 +50,8 @@ def teach(
     if result.cycle and options.shape is not None and options.phasors is None:
         level = np.sum(result.cycle.states @ options.shape * result.cycle.states, axis=1)
         remarks.append(f"xᵀAx varies by {level.std() / level.mean():.0%} RMS along the cycle.")
-    return replace(
-        result,
-        forced=options.forced,
-        on_sinusoids=options.phasors is not None,
-        advice=advice,
-        remarks=tuple(remarks),
-    )
+    result = replace(result, forced=options.forced, on_sinusoids=options.phasors is not None)
+    return replace(result, advice=advice, remarks=tuple(remarks))
 
 
 def _runs_of_the_rule(
@@ -86,9 +81,8 @@ def _rule_alone(
         net = ContinuousNet(learned.W, options.tau, squash=options.squash, x0=learned.states[0])
         result = require_error(_judged(options, net, learned, progress), tol)
         if not learned.settled:
-            result = replace(
-                result, remarks=("The weights were still moving when learning ended.",)
-            )
+            remark = "The weights were still moving when learning ended."
+            result = replace(result, remarks=(remark,))
         results.append(result)
     return best_of(results, len(results))
 
@@ -113,7 +107,12 @@ def _polished_on_file(
     phases = free_fit.phases_for(target.standard, aim, options.size)
     angle = np.linspace(0, 2 * np.pi, phases, endpoint=False)[:, None]
     count = free_fit.attempts_for(options.size, phases) if options.free else 2
+    wanted, bias = fourier.resample(target.standard, phases), np.zeros(options.size)
     closest = np.inf
+
+    def record(error: float) -> None:
+        progress(f"polishing, error {error:.2%}", None)
+
     for learned in _runs_of_the_rule(options, count, _BEFORE_POLISH, rng, progress):
         states = fourier.resample(learned.states, phases)
         states[:, options.forced] = fourier.resample(options.taught, phases)
@@ -122,16 +121,8 @@ def _polished_on_file(
             # A shape has already placed them, so its first attempt goes without.
             turn, level = rng.uniform(-1, 1, (2, len(options.free)))
             states[:, options.free] += 2 * np.cos(angle + np.pi * turn) + level
-        found = free_fit.fit_freely(
-            Collocation(
-                states, learned.W, np.zeros(options.size), options.omega_tau, options.squash
-            ),
-            fourier.resample(target.standard, phases),
-            aim,
-            lambda error: progress(f"polishing, error {error:.2%}", None),
-            _selector(options),
-            options.shape,
-        )
+        start = Collocation(states, learned.W, bias, options.omega_tau, options.squash)
+        found = free_fit.fit_freely(start, wanted, aim, record, _selector(options), options.shape)
         if found.error > max(closest, 2.5 * aim):
             continue
         net = retimed(found.orbit.to_net(target.period), target.period)

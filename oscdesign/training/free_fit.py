@@ -83,9 +83,8 @@ class FreeFit:
         curvature, gradient = weight * (jacobian.T @ jacobian), weight * self._defect @ jacobian
         (phases, size), count = self.orbit.states.shape, self.orbit.states.size
         states, rest = slice(count), slice(count, None)
-        curvature[states, states] += np.kron(
-            self._unabsorbed, matrix.T @ matrix / self._residual.size
-        )
+        gram = matrix.T @ matrix / self._residual.size
+        curvature[states, states] += np.kron(self._unabsorbed, gram)
         gradient[states] += (self._residual @ matrix).ravel() / self._residual.size
         rough = _ROUGHNESS / phases
         curvature[states, states] += np.kron(rough * _top_third(np.eye(phases)), np.eye(size))
@@ -149,6 +148,5 @@ def fit_freely(
 
 def _top_third(samples: Array) -> Array:
     """The part of a signal in the top third of the harmonics that its samples can hold."""
-    return samples - fourier.resample(
-        fourier.resample(samples, 2 * len(samples) // 3), len(samples)
-    )
+    smooth = fourier.resample(samples, 2 * len(samples) // 3)
+    return samples - fourier.resample(smooth, len(samples))

@@ -51,7 +51,6 @@ class Instability:
         fine = np.sum(by_synapse * orbit.W, axis=1) * bend
         by_states = _SUBSTEPS * fourier.resample(fine, len(orbit.states))
         by_W = np.sum(by_synapse * self._slopes, axis=0)
-        by_tau = np.sum(by_synapse * self._jacobians, axis=(0, 2)) * (
-            orbit.omega_tau - LEAST_OMEGA_TAU
-        )
+        by_tau = np.sum(by_synapse * self._jacobians, axis=(0, 2))
+        by_tau *= orbit.omega_tau - LEAST_OMEGA_TAU
         return np.concatenate([by_states.ravel(), by_W.ravel(), np.zeros(len(by_tau)), by_tau])

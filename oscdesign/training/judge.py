@@ -48,18 +48,10 @@ def judge(net: Net, target: Target, method: str, history: History) -> FitResult:
     net = replace(net, x0=cycle.states[0], period=cycle.period)
     rollout = Rollout(net)
     dt = rollout.time_step(target.period)
-    return FitResult(
-        net,
-        target,
-        method,
-        history,
-        performance_of(rollout, target),
-        cycle,
-        float(error),
-        reach(rollout, cycle, dt),
-        kick_response(rollout, cycle, dt, target),
-        Accuracy.of(target, outputs),
-    )
+    result = FitResult(net, target, method, history, performance_of(rollout, target), cycle)
+    basin, kick = reach(rollout, cycle, dt), kick_response(rollout, cycle, dt, target)
+    accuracy = Accuracy.of(target, outputs)
+    return replace(result, error=float(error), reach=basin, kick=kick, accuracy=accuracy)
 
 
 def retimed(net: ContinuousNet, period: float) -> ContinuousNet:

@@ -123,17 +123,10 @@ def plan_lesson(
     shortest, longest = np.array(_OMEGA_TAUS) * target.period / (2 * np.pi)
     if tau.min() < shortest or tau.max() > longest:
         raise InputError(f"`tau` must be from {shortest:.3g} to {longest:.3g} to suit the period")
-    return ForcingOptions(
-        target,
-        forced,
-        tau,
-        Squash() if alpha is None else Squash("alpha", alpha),
-        A,
-        phasors,
-        self_only,
-        DEFAULT_RATE if rate is None else positive("`rate`", rate),
-        None if cycles is None else whole("`cycles`", cycles, 1, MAX_CYCLES),
-    )
+    squash = Squash() if alpha is None else Squash("alpha", alpha)
+    rate = DEFAULT_RATE if rate is None else positive("`rate`", rate)
+    cycles = None if cycles is None else whole("`cycles`", cycles, 1, MAX_CYCLES)
+    return ForcingOptions(target, forced, tau, squash, A, phasors, self_only, rate, cycles)
 
 
 def read_shape(shape: PathLike | ArrayLike | None) -> ArrayLike | None:

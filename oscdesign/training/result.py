@@ -16,6 +16,7 @@ from oscdesign.training.accuracy import Accuracy
 from oscdesign.values import Array
 
 _POINTS = 150
+_NO_ACCURACY = {"peak_error": None, "overshoot": None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +39,9 @@ class History:
 
     def to_notes(self) -> dict[str, Any]:
         """For the model file: enough points for a picture, without a large net's weights."""
-        some = np.unique(
-            np.linspace(0, len(self.time) - 1, min(len(self.time), _POINTS)).astype(int)
-        )
-        series = {
-            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
-        }
+        count = len(self.time)
+        some = np.unique(np.linspace(0, count - 1, min(count, _POINTS)).astype(int))
+        series = {name: a for name, a in vars(self).items() if isinstance(a, np.ndarray)}
         if self.weights is not None and self.weights[0].size > 16:
             del series["weights"]
         rounded = np.vectorize(lambda x: float(f"{x:.4g}") if np.isfinite(x) else None, [object])
@@ -134,11 +132,7 @@ class FitResult:
             "neurons": self.neurons,
             "period": self.period,
             "error": self.error,
-            **(
-                self.accuracy.figures()
-                if self.accuracy
-                else {"peak_error": None, "overshoot": None}
-            ),
+            **(self.accuracy.figures() if self.accuracy else _NO_ACCURACY),
             "scatter": self.scatter,
             "standard_error": self.recording and self.recording.standard_error,
             "closing_gap": self.closing_gap,

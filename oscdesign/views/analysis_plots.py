@@ -8,27 +8,17 @@ from matplotlib.figure import Figure
 
 from oscdesign.analysis.analyze import Analysis
 from oscdesign.analysis.region import Grid
-from oscdesign.values import Array, numbered
+from oscdesign.values import Array
 from oscdesign.views.basin_plots import plot_attractors, plot_flow
-from oscdesign.views.style import (
-    BLUE,
-    GREEN,
-    GREY,
-    NULLCLINES,
-    PALETTE,
-    RED,
-    Picture,
-    channel_label,
-    colour,
-    time_label,
-)
+from oscdesign.views.labels import channel_label, label_plane, legend, state_name, time_label
+from oscdesign.views.style import BLUE, GREEN, GREY, NULLCLINES, PALETTE, RED, Picture, colour
 
 _ISOCHRONS = 12
 _LISTED = 8
 
 
 def analysis_figure(analysis: Analysis, plane: Sequence[int] | None = None) -> Figure:
-    cycle = analysis.cycle
+    net, cycle = analysis.model, analysis.cycle
     if cycle is None or not cycle.has_phase:
         figure = Picture((7, 7.2))
         plot_plane(figure.subplots(), analysis, plane)
@@ -36,9 +26,8 @@ def analysis_figure(analysis: Analysis, plane: Sequence[int] | None = None) -> F
     figure = Picture((13, 7.2))
     panels = figure.subplot_mosaic("PC;PR;PM", width_ratios=[1.15, 1])
     plot_plane(panels["P"], analysis, plane)
-    _plot_states(panels["C"], cycle.states).set(
-        title=f"The cycle, period {cycle.period:.6g}", ylabel="state"
-    )
+    _plot_states(panels["C"], cycle.states, [state_name(net, k) for k in range(net.size)])
+    panels["C"].set(title=f"The cycle, period {cycle.period:.6g}", ylabel="state")
     plot_phase_response(panels["R"], analysis)
     plot_multipliers(panels["M"], analysis)
     return figure
@@ -48,7 +37,8 @@ def plot_plane(axes: Axes, analysis: Analysis, plane: Sequence[int] | None = Non
     """The attractors and isochrons. For two states, also flow, nullclines and unstable points."""
     net, cycle = analysis.model, analysis.cycle
     if net.size == 1:
-        plot_attractors(axes, analysis.attractors, (0, 1)).set(xlabel="x1", yticks=[])
+        plot_attractors(axes, analysis.attractors, (0, 1)).set(yticks=[])
+        label_plane(axes, net, (0, 1))
         return axes
     plane = Grid.of(net, 2, plane=plane).plane
     bounds = _view(analysis, plane)
@@ -56,19 +46,11 @@ def plot_plane(axes: Axes, analysis: Analysis, plane: Sequence[int] | None = Non
         plot_flow(axes, analysis.rollout, Grid.of(net, 2, bounds, plane))
         for k, curves in enumerate(analysis.nullclines(bounds[list(plane)])):
             for curve in curves:
-                label = f"x{k + 1} nullcline"
+                label = f" {state_name(net, k)} nullcline"
                 axes.plot(*curve.T[list(plane)], label=label, **NULLCLINES[k])
         for point in analysis.unstable_points:
             x, y = point.states[0, list(plane)]
-            axes.plot(
-                x,
-                y,
-                "o",
-                color="white",
-                markeredgecolor="black",
-                zorder=5,
-                label=f"{point.verdict} point",
-            )
+            axes.plot(x, y, "wo", markeredgecolor="black", zorder=5, label=f"{point.verdict} point")
     if cycle is not None and cycle.has_phase:
         x, y, phase = analysis.isochrons(None, plane, bounds, 96 if net.size <= 16 else 36)
         for level in np.arange(_ISOCHRONS) / _ISOCHRONS:
@@ -76,24 +58,16 @@ def plot_plane(axes: Axes, analysis: Analysis, plane: Sequence[int] | None = Non
             offset = (phase.T - level + 0.5) % 1 - 0.5
             near = np.ma.masked_where(~(np.abs(offset) < 0.25), offset)
             axes.contour(x, y, near, [0], colors=GREEN, linewidths=0.9)
-        axes.plot(
-            [], [], color=GREEN, linewidth=0.9, label=f"isochrons, 1/{_ISOCHRONS} cycle apart"
-        )
+        label = f"isochrons, 1/{_ISOCHRONS} cycle apart"
+        axes.plot([], [], color=GREEN, linewidth=0.9, label=label)
     plot_attractors(axes, analysis.attractors, plane)
-    axes.set(xlim=bounds[0], ylim=bounds[1], xlabel=f"x{plane[0] + 1}", ylabel=f"x{plane[1] + 1}")
+    axes.set(xlim=bounds[0], ylim=bounds[1])
+    label_plane(axes, net, plane)
     isochrons = "; isochrons in the plane through phase 0" if cycle else ""
     axes.set_title("Phase plane" if net.size == 2 else f"Attractors, projected{isochrons}")
     handles, labels = axes.get_legend_handles_labels()
     keys = dict(list(dict(zip(labels, handles, strict=True)).items())[: 2 * _LISTED])
-    axes.legend(
-        keys.values(),
-        keys,
-        loc="upper center",
-        bbox_to_anchor=(0.5, -0.08),
-        ncols=3,
-        frameon=False,
-        fontsize=9,
-    )
+    legend(axes, "below", keys.values(), keys, ncols=3)
     return axes
 
 
@@ -102,21 +76,19 @@ def plot_phase_response(axes: Axes, analysis: Analysis) -> Axes:
     advance = analysis.phase_response().advance
     sizes = np.abs(advance).max(axis=0)
     felt = np.flatnonzero(sizes > 1e-6 * sizes.max())  # a pacemaker feels none of its followers
-    _plot_states(axes, advance[:, felt], [f"x{k + 1}" for k in felt])
+    _plot_states(axes, advance[:, felt], [state_name(analysis.model, k) for k in felt.tolist()])
     rest = "; kicks to the other states have none" if len(felt) < len(sizes) else ""
     axes.set(title=f"Phase response{rest}", ylabel="cycles per unit kick")
     return axes
 
 
 def plot_multipliers(axes: Axes, analysis: Analysis) -> Axes:
-    """Their sizes. The first is the phase's, and the rest must be under 1."""
+    """Their sizes. Where the cycle has a phase, the first is its 1. The rest must be under 1."""
     assert analysis.cycle is not None and analysis.cycle.multipliers is not None
     sizes = np.abs(analysis.cycle.multipliers)
     axes.axhline(1, color=RED, linestyle="--", linewidth=1)
     axes.plot(np.arange(len(sizes)) + 1, sizes, "o", color=colour(0))
-    axes.set(
-        title="Floquet multipliers", xlabel="rank (the first is the trivial one)", ylabel="size"
-    )
+    axes.set(title="Floquet multipliers", xlabel="rank", ylabel="size")
     axes.set(xlim=(0.5, len(sizes) + 0.5), ylim=(-0.06, 1.1))
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     return axes
@@ -144,24 +116,15 @@ def plot_recovery(axes: Axes, analysis: Analysis) -> Axes:
     return axes
 
 
-def _plot_states(axes: Axes, values: Array, names: Sequence[str] = ()) -> Axes:
-    phase, count = np.linspace(0, 1, len(values) + 1), values.shape[1]
-    for k, column in enumerate(np.vstack([values, values[:1]]).T):
-        named = k < len(PALETTE)
-        label = f" {(names or numbered('x', count))[k]}" if named else None
-        label = "the rest" if not named and k == count - 1 else label
-        axes.plot(
-            phase,
-            column,
-            color=colour(k) if named else GREY,
-            zorder=3 if named else 2,
-            linewidth=1.3,
-            label=label,
-        )
+def _plot_states(axes: Axes, values: Array, names: Sequence[str]) -> Axes:
+    phase, closed = np.linspace(0, 1, len(values) + 1), np.vstack([values, values[:1]])
+    for k, name in enumerate(names[: len(PALETTE)]):
+        # A label that starts with an underscore would be left out.
+        axes.plot(phase, closed[:, k], color=colour(k), zorder=3, linewidth=1.3, label=f" {name}")
+    if rest := axes.plot(phase, closed[:, len(PALETTE) :], color=GREY, linewidth=1.3):
+        rest[0].set_label("the rest")
     axes.set(xlabel="phase, in cycles", xlim=(0, 1))
-    legend = axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=8)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    legend(axes, "right")
     return axes
 
 

@@ -17,10 +17,8 @@ _LISTED, _VALUES = 12, 8  # attractors, and numbers in a row
 def basins_summary(basins: Basins) -> str:
     starts = basins.starts
     if isinstance(starts, Grid):
-        spans = (
-            f"x{k + 1} from {v[0]:.4g} to {v[-1]:.4g}"
-            for k, v in zip(starts.plane, (starts.x, starts.y), strict=True)
-        )
+        axes = zip(starts.plane, (starts.x, starts.y), strict=True)
+        spans = (f"x{k + 1} from {v[0]:.4g} to {v[-1]:.4g}" for k, v in axes)
         where = f"a grid of {len(starts.x)} × {len(starts.y)} starts, {' and '.join(spans)}"
     else:
         where = f"{basins.labels.size:,} random starts"
@@ -28,9 +26,8 @@ def basins_summary(basins: Basins) -> str:
     for k, found in enumerate(basins.attractors[:_LISTED]):
         lines += _block(f"{k}: {headline(found)}", _basin_rows(basins, k))
     entropy, boundary = basins.entropy
-    return "\n".join(
-        [*lines, *_rest(basins), f"Basin entropy {entropy:.3g}; on the boundaries {boundary:.3g}."]
-    )
+    lines += [*_rest(basins), f"Basin entropy {entropy:.3g}; on the boundaries {boundary:.3g}."]
+    return "\n".join(lines)
 
 
 def analysis_summary(analysis: Analysis) -> str:
@@ -40,17 +37,14 @@ def analysis_summary(analysis: Analysis) -> str:
         rows = [*_basin_rows(basins, k), *_own_rows(found)]
         if (time := analysis.recovery_times[k]) is not None:
             rows.append(("recovery", f"{time:.3g} for a 10% kick to shrink to a tenth"))
-        own = (
-            " (the model's own)" if found is analysis.cycle and len(analysis.attractors) > 1 else ""
-        )
+        is_own = found is analysis.cycle and len(analysis.attractors) > 1
+        own = " (the model's own)" if is_own else ""
         lines += _block(f"{k}: {headline(found)}{own}", rows)
     lines += _rest(basins)
     if analysis.model.size <= 2:
         for point in analysis.unstable_points[:_LISTED]:
-            lines += _block(
-                f"{point.verdict.capitalize()} fixed point at ({_listed(point.states[0])})",
-                _own_rows(point)[1:],
-            )
+            title = f"{point.verdict.capitalize()} fixed point at ({_listed(point.states[0])})"
+            lines += _block(title, _own_rows(point)[1:])
     if analysis.performance:
         lines.append(f"P_ss {p_ss_text(analysis.performance)}")
     if analysis.misses:
@@ -73,11 +67,8 @@ def headline(found: Attractor, digits: int = 6) -> str:
 
 def percent(share: float) -> str:
     """Never rounded to 0% or 100% unless it is that."""
-    return (
-        f"{100 * share:.3g}%"
-        if share < 0.995 or share == 1
-        else f"{100 * share:.{2 - int(np.log10(1 - share))}g}%"
-    )
+    digits = 3 if share < 0.995 or share == 1 else 2 - int(np.log10(1 - share))
+    return f"{100 * share:.{digits}g}%"
 
 
 def _count(basins: Basins) -> str:
@@ -85,10 +76,9 @@ def _count(basins: Basins) -> str:
 
 
 def _basin_rows(basins: Basins, k: int) -> list[tuple[str, str]]:
-    (low, high), (median, most) = basins.intervals[k], basins.convergence[k]
-    rows = [
-        ("basin", f"{percent(basins.shares[k])} (95% interval: {percent(low)} to {percent(high)})")
-    ]
+    share, low, high = map(percent, (basins.shares[k], *basins.intervals[k]))
+    median, most = basins.convergence[k]
+    rows = [("basin", f"{share} (95% interval: {low} to {high})")]
     if not np.isnan(median):
         rows.append(("converges", f"half by t = {median:.3g}, 90% by {most:.3g}"))
     return rows
@@ -105,9 +95,8 @@ def _own_rows(found: Attractor) -> list[tuple[str, str]]:
             ("multipliers", _listed(found.multipliers)),
         ]
     if found.steps is not None:
-        rows.append(
-            ("rotation", f"{1 / found.steps:.6g} turns a step, so {found.steps:.6g} steps a turn")
-        )
+        rate = f"{1 / found.steps:.6g} turns a step, so {found.steps:.6g} steps a turn"
+        rows.append(("rotation", rate))
     if found.exponents is not None:
         rows.append(("Lyapunov", _listed(found.exponents) + " (per unit of time)"))
     return rows
@@ -134,9 +123,8 @@ def _block(title: str, rows: list[tuple[str, str]]) -> list[str]:
 def _listed(values: Iterable[complex]) -> str:
     def text(value: complex) -> str:
         real = 0 if abs(value.real) < 1e-12 * max(1, abs(value.imag)) else value.real
-        return (
-            "-" if np.isnan(real) else f"{real:.4g}" + (f"{value.imag:+.4g}i" if value.imag else "")
-        )
+        imaginary = f"{value.imag:+.4g}i" if value.imag else ""
+        return "-" if np.isnan(real) else f"{real:.4g}{imaginary}"
 
     texts = [*map(text, values)]
     return ", ".join([*texts[:_VALUES], "…"] if len(texts) > _VALUES else texts)

@@ -14,7 +14,8 @@ from oscdesign.orbits.attractor import CYCLE, DIVERGED, FIXED_POINT, UNDECIDED, 
 from oscdesign.orbits.rollout import Rollout
 from oscdesign.values import Array
 from oscdesign.views.attractor_summary import headline, percent
-from oscdesign.views.style import Picture, basin_fills, colour, time_label
+from oscdesign.views.labels import label_plane, legend, time_label
+from oscdesign.views.style import Picture, basin_fills, colour
 
 _PIXELS, _DOTS = 1024, 20_000  # more starts than these are thinned
 _LISTED = 12
@@ -40,26 +41,14 @@ def plot_basins(axes: Axes, basins: Basins) -> Axes:
 
     names = [f"{k}: {headline(found)}" for k, found in enumerate(basins.attractors[:_LISTED])]
     listed = [*enumerate(names), (UNDECIDED, "undecided"), (DIVERGED, "diverged")]
-    keys = [
-        Patch(
-            facecolor=fills[k], edgecolor="black", linewidth=0.5, label=f"{name} ({percent(share)})"
-        )
-        for k, name in listed
-        if (share := basins.counts[k] / basins.labels.size)
-    ]
+    keys = []
+    for k, name in listed:
+        if share := basins.counts[k] / basins.labels.size:
+            keys.append(Patch(fc=fills[k], ec="black", lw=0.5, label=f"{name} ({percent(share)})"))
     more = f"{count - _LISTED} more attractors are not listed" if count > _LISTED else None
-    axes.legend(
-        handles=keys,
-        title=more,
-        loc="upper center",
-        bbox_to_anchor=(0.5, -0.09),
-        ncols=2,
-        fontsize=9,
-        frameon=False,
-    )
-    axes.set_title(
-        "Basins of attraction" + ("" if net.size <= 2 else ", with the attractors projected")
-    )
+    legend(axes, "below", handles=keys, title=more)
+    projected = ", with the attractors projected" if net.size > 2 else ""
+    axes.set_title(f"Basins of attraction{projected}")
     return axes
 
 
@@ -67,18 +56,15 @@ def plot_times(axes: Axes, basins: Basins) -> Axes:
     times = basins.times[_thinning(basins)]
     highest = np.quantile(times[np.isfinite(times)], 0.99) if np.isfinite(times).any() else 1
     _paint(axes, basins, times, cmap="viridis", vmin=0, vmax=highest)
-    axes.figure.colorbar(
-        [*axes.images, *axes.collections][0], ax=axes, label=time_label(basins.model), extend="max"
-    )
+    painted = [*axes.images, *axes.collections][0]
+    axes.figure.colorbar(painted, ax=axes, label=time_label(basins.model), extend="max")
     axes.set_title("Time to converge")
     return axes
 
 
 def plot_attractors(axes: Axes, attractors: Sequence[Attractor], plane: Sequence[int]) -> Axes:
     for k, found in enumerate(attractors):
-        states = (
-            found.states if found.states.shape[1] > 1 else np.c_[found.states, 0 * found.states]
-        )
+        states = np.c_[found.states, 0 * found.states]  # a lone state is drawn along a line
         x, y = np.vstack([states, states[:1]])[:, list(plane)].T
         style: dict[str, Any] = {"color": colour(k), "zorder": 4, "label": headline(found)}
         if found.has_phase:
@@ -96,9 +82,7 @@ def plot_flow(axes: Axes, rollout: Rollout, view: Grid) -> Axes:
     cells = Grid.of(rollout.system, 64, [view.x[[0, -1]], view.y[[0, -1]]], view.plane)
     rates = rollout.velocity(cells.all_states()).T[list(view.plane)]
     u, v = rates.reshape(2, 64, 64).mT
-    axes.streamplot(
-        cells.x, cells.y, u, v, color="#666666", linewidth=0.5, arrowsize=0.7, density=0.9
-    )
+    axes.streamplot(cells.x, cells.y, u, v, color="0.4", linewidth=0.5, arrowsize=0.7, density=0.9)
     return axes
 
 
@@ -113,19 +97,12 @@ def _paint(axes: Axes, basins: Basins, values: Array, **style: Any) -> tuple[int
     starts = basins.starts
     if isinstance(starts, Grid):
         plane, box = starts.plane, (*starts.x[[0, -1]], *starts.y[[0, -1]])
-        axes.imshow(
-            values.swapaxes(0, 1),
-            origin="lower",
-            extent=box,
-            aspect="auto",
-            interpolation="nearest",
-            **style,
-        )
+        style |= {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
+        axes.imshow(values.swapaxes(0, 1), extent=box, **style)
     else:
         plane, points = (0, 1), starts.points[:_DOTS]
-        axes.scatter(
-            points[:, 0], points[:, 1] if basins.model.size > 1 else 0 * points, 8, values, **style
-        )
-    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim(), xlabel=f"x{plane[0] + 1}")
-    axes.set_ylabel(f"x{plane[1] + 1}" if basins.model.size > 1 else "")
+        heights = points[:, 1] if basins.model.size > 1 else 0 * points
+        axes.scatter(points[:, 0], heights, 8, values, **style)
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    label_plane(axes, basins.model, plane)
     return plane

@@ -15,17 +15,8 @@ from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.training.result import FitResult
 from oscdesign.values import Array
 from oscdesign.views.channel_sheet import ChannelSheet
-from oscdesign.views.style import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    RED,
-    Picture,
-    channel_label,
-    short,
-    time_label,
-)
+from oscdesign.views.labels import channel_label, legend, short, time_label
+from oscdesign.views.style import BLUE, GREEN, GREY, ORANGE, RED, Picture
 
 
 def fit_figure(result: FitResult) -> Figure:
@@ -46,7 +37,7 @@ def fit_figure(result: FitResult) -> Figure:
     return figure
 
 
-def learning_plots(result: FitResult) -> list[Callable[[Axes, FitResult], Axes]]:
+def learning_plots(result: FitResult) -> list[Callable[..., Axes]]:
     """Those that this fit's history can fill."""
     extra = {plot_weights: result.history.weights, plot_checkpoints: result.history.p_ss}
     return [plot_learning, *(plot for plot, values in extra.items() if values is not None)]
@@ -68,9 +59,7 @@ def plot_channels(panels: Sequence[Axes], result: FitResult) -> Sequence[Axes]:
     times = np.linspace(0, period, len(states))
     wanted, found = target.at(phase), matching_outputs(result.model, target, states)
     for channel, axes in enumerate(panels):
-        axes.plot(
-            phase * target.period, wanted[:, channel], color=GREY, linewidth=4.5, label="target"
-        )
+        axes.plot(target.period * phase, wanted[:, channel], color=GREY, lw=4.5, label="target")
         axes.plot(times, found[:, channel], color=BLUE, linewidth=1.4, label="free run")
         axes.set_title(_label(result, target.channels[channel]), size=9, parse_math=False)
         axes.set_xlabel(time_label(result.model), parse_math=False)
@@ -85,9 +74,8 @@ def plot_portrait(axes: Axes, result: FitResult) -> Axes:
     def plane(states: Array) -> Array:
         outputs = net.outputs(states)[:, shown]
         if len(shown) == 1:
-            outputs = np.c_[
-                outputs, (net.outputs(net.advance(states, dt))[:, shown] - outputs) / dt
-            ]
+            later = net.outputs(net.advance(states, dt))[:, shown]
+            outputs = np.c_[outputs, (later - outputs) / dt]
         return outputs.T
 
     shown = np.flatnonzero(net.moving)[:2].tolist() or [0]
@@ -109,7 +97,7 @@ def plot_portrait(axes: Axes, result: FitResult) -> Axes:
     axes.set_title("Phase portrait")
     axes.set_xlabel(_label(result, labels[0]), parse_math=False)
     axes.set_ylabel(_label(result, labels[1]), parse_math=False)
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=3, frameon=False, fontsize=8)
+    legend(axes, "below", bbox_to_anchor=(0.5, -0.17), ncols=3, fontsize=8)
     return axes
 
 
@@ -118,9 +106,8 @@ def plot_learning(axes: Axes, result: FitResult) -> Axes:
     history = result.history
     axes.semilogy(history.time, 100 * history.error, color=BLUE, label="in training")
     if history.shape_cost is not None:
-        axes.plot(
-            history.time, 100 * np.sqrt(2 * history.shape_cost), color=GREEN, label="shape, h"
-        )
+        h = np.sqrt(2 * history.shape_cost)
+        axes.plot(history.time, 100 * h, color=GREEN, label="shape, h")
     if history.neurons is not None:
         grown = np.flatnonzero(np.diff(history.neurons, append=0))
         # At most one label to each twentieth of the axis, where they would otherwise overlap.
@@ -132,9 +119,8 @@ def plot_learning(axes: Axes, result: FitResult) -> Axes:
             axes.annotate(size, point, (3, 4), textcoords="offset points", size=8)
     if result.error is not None:
         axes.axhline(100 * result.error, color=RED, linestyle="--", linewidth=1, label="free run")
-    axes.set_title("Learning curve")
     axes.set_xlabel("cycles" if history.neurons is None else "steps, marked with the net's size")
-    axes.set_ylabel("RMS error, %")
+    axes.set(title="Learning curve", ylabel="RMS error, %")
     axes.margins(y=0.1)
     axes.yaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_minor_formatter(LogFormatter())
@@ -147,15 +133,12 @@ def plot_weights(axes: Axes, result: FitResult) -> Axes:
     time, weights = result.history.time, result.history.weights
     assert weights is not None, "only teacher forcing keeps the weights' history"
     assert isinstance(result.model, ContinuousNet)
-    small = result.neurons == 2
     for k, (i, j) in enumerate(np.ndindex(result.model.W.shape)):
         color = (BLUE, ORANGE, GREEN, RED)[k % 4]
         axes.plot(time, weights[:, i, j], color=color, linewidth=1, label=f"w{i + 1},{j + 1}")
         axes.plot(time[-1], result.model.W[i, j], "o", color=color, markersize=4)
-    axes.set_title("Weights (dots: the final net)")
-    axes.set_xlabel("cycles")
-    axes.set_ylabel("weight")
-    if small:
+    axes.set(title="Weights (dots: the final net)", xlabel="cycles", ylabel="weight")
+    if result.neurons == 2:
         axes.legend(frameon=False, fontsize=8, ncols=2)
     return axes
 

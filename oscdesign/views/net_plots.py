@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.values import Array, numbered
-from oscdesign.views.style import short
+from oscdesign.views.labels import short
 
 _MOST_TICKS = 48
 

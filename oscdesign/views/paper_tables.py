@@ -36,13 +36,8 @@ def _row(cell: Cell) -> tuple[str, ...]:
         ours, published = ("-" if value is None else format(value, style) for value in values)
         return f"{ours} ({published})"
 
-    return (
-        cell.net,
-        cell.trainer,
-        pair("successes", "d"),
-        pair("p_ss", ".1f"),
-        pair("cycles", ",.0f"),
-    )
+    figures = pair("successes", "d"), pair("p_ss", ".1f"), pair("cycles", ",.0f")
+    return cell.net, cell.trainer, *figures
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 
 from oscdesign.recordings.inspection import Inspection
 from oscdesign.views.channel_sheet import ChannelSheet
+from oscdesign.views.labels import short
 from oscdesign.views.recording_summary import data_row, labelled
-from oscdesign.views.style import BLUE, ORANGE, Picture, short
+from oscdesign.views.style import BLUE, ORANGE, Picture
 
 _MOST_CYCLES = 60
 

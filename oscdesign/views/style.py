@@ -1,4 +1,4 @@
-"""What all pictures share."""
+"""What all pictures share: the figure and its colours."""
 
 from collections.abc import Iterable
 from io import BytesIO
@@ -10,7 +10,6 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from oscdesign.disk import PathLike, replacing
-from oscdesign.systems.system import System
 from oscdesign.values import Array
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -39,15 +38,6 @@ def colour(label: int) -> str:
     return PALETTE[label % len(PALETTE)]
 
 
-def short(name: str, most: int = 28) -> str:
-    """A long name loses its middle, as its ends tell it from the others."""
-    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
-
-
-def time_label(model: System, what: str = "time") -> str:
-    return f"{what} ({model.notes['time_unit']})" if "time_unit" in model.notes else what
-
-
 def pale(colour: str) -> Array:
     """A tint for areas that lines are drawn over."""
     return 0.55 + 0.45 * np.array(to_rgb(colour))
@@ -56,12 +46,6 @@ def pale(colour: str) -> Array:
 def basin_fills(colours: Iterable[str]) -> Array:
     """Indexed by label: a tint for each attractor, then diverged and undecided."""
     return np.array([*map(pale, colours), to_rgb("#555555"), to_rgb("white")])
-
-
-def channel_label(model: System, channel: int) -> str:
-    """Its name, with its unit where the model has one."""
-    name, units = model.channels[channel], model.notes.get("units")
-    return short(name) + (f" ({units[name]})" if isinstance(units, dict) and name in units else "")
 
 
 def saved(figure: Figure, path: PathLike | None) -> Figure:

@@ -24,6 +24,10 @@ def summary(result: FitResult) -> str:
     return "\n".join([*lines, *result.remarks, *([] if result.passed else [result.advice])])
 
 
+def error_text(error: float) -> str:
+    return f"{100 * error:.3g}% RMS, in each channel's standard deviations"
+
+
 def p_ss_text(halves: Performance) -> str:
     return (
         f"{halves.p_ss:.1f} ({halves.on_trajectory:.1f} from the trajectory, "
@@ -62,7 +66,7 @@ def _rows(result: FitResult) -> list[tuple[str, str]]:
     rows = [
         ("neurons", neurons),
         ("period", f"{result.period:.6g} (asked: {result.target.period:.6g})"),
-        ("error", f"{100 * (result.error or 0):.3g}% RMS, in each channel's standard deviations"),
+        ("error", error_text(result.error or 0)),
     ]
     if result.recording:
         rows += accuracy_rows(result)
@@ -73,13 +77,9 @@ def _rows(result: FitResult) -> list[tuple[str, str]]:
         first = fourier.harmonics(result.cycle.states)[1]
         # Phases are those of sines, as `phases` gives them.
         degrees = np.angle(1j * first, deg=True).round(1) + 0
-        rows += [
-            (
-                "amplitude",
-                ", ".join(f"{size:.4g}" for size in np.abs(first)) + " (first harmonics)",
-            ),
-            ("phase", ", ".join(f"{angle:g}°" for angle in degrees)),
-        ]
+        sizes = ", ".join(f"{size:.4g}" for size in np.abs(first))
+        rows.append(("amplitude", f"{sizes} (first harmonics)"))
+        rows.append(("phase", ", ".join(f"{angle:g}°" for angle in degrees)))
     return [
         *rows,
         ("P_ss", p_ss),

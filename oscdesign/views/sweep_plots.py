@@ -13,17 +13,8 @@ from matplotlib.patches import Patch
 from oscdesign.analysis.sweeps.sweep import Sweep
 from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, OTHER
 from oscdesign.values import Array
-from oscdesign.views.style import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    PALETTE,
-    Picture,
-    channel_label,
-    pale,
-    time_label,
-)
+from oscdesign.views.labels import channel_label, legend, time_label
+from oscdesign.views.style import BLUE, GREEN, GREY, ORANGE, PALETTE, Picture, pale
 
 _COLOURS = {FIXED_POINT: ORANGE, CYCLE: BLUE, OTHER: GREEN}
 _LABELS = {"period": "period", "floquet": "Floquet multiplier", "share": "share of the starts"}
@@ -37,9 +28,8 @@ def sweep_figure(sweep: Sweep) -> Figure:
         plot_period_map(right, sweep)
         return figure
     figure = Picture((12, 6.2))
-    panels = figure.subplot_mosaic(
-        [["diagram", name] for name in _LABELS], width_ratios=[1.4, 1], sharex=True
-    )
+    mosaic: Any = [["diagram", name] for name in _LABELS]
+    panels = figure.subplot_mosaic(mosaic, width_ratios=[1.4, 1], sharex=True)
     plot_bifurcations(panels["diagram"], sweep)
     for name in _LABELS:
         plot_figure(panels[name], sweep, name)
@@ -56,15 +46,10 @@ def plot_bifurcations(axes: Axes, sweep: Sweep, channel: int | None = None) -> A
         axes.fill_between(values, low, high, color=style["color"], alpha=0.15, linewidth=0)
         axes.plot(values, np.c_[low, high], **style)
     kinds = [kind for kind in _COLOURS if kind in sweep.rows["kind"]]
-    keys = [
-        Line2D([], [], color=_COLOURS[k], label=k.replace(OTHER, "torus or chaos")) for k in kinds
-    ]
+    keys = [Line2D([], [], c=_COLOURS[k], label=k.replace(OTHER, "torus or chaos")) for k in kinds]
+    placing: Any = ("data", "axes fraction"), "offset points"
     for value in _event_values(sweep):
-        place = (value, 0.01)
-        coordinates = ("data", "axes fraction")
-        axes.annotate(
-            f"{value:.4g}", place, (3, 0), coordinates, "offset points", size=8, rotation=90
-        )
+        axes.annotate(f"{value:.4g}", (value, 0.01), (3, 0), *placing, size=8, rotation=90)
     axes.margins(y=0.16)  # room for those labels, and the legend
     axes.legend(handles=keys, frameon=False, loc="upper left", ncols=3)
     axes.set_title("Bifurcation diagram")
@@ -88,12 +73,8 @@ def plot_regimes(axes: Axes, sweep: Sweep) -> Axes:
     fills = np.array([*map(pale, PALETTE), pale(GREY)])
     axes.pcolormesh(*sweep.values, fills[np.minimum(index.T, len(PALETTE))], rasterized=True)
     shown = [*names[: len(PALETTE)], "rarer mixtures"] if len(names) > len(PALETTE) else names
-    keys = [
-        Patch(facecolor=f, edgecolor="black", label=n) for n, f in zip(shown, fills, strict=False)
-    ]
-    axes.legend(
-        handles=keys, loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=2, frameon=False
-    )
+    keys = [Patch(fc=fills[k], ec="black", label=name) for k, name in enumerate(shown)]
+    legend(axes, "below", handles=keys)
     return _plane(axes, sweep, "Regimes")
 
 
@@ -106,8 +87,9 @@ def plot_period_map(axes: Axes, sweep: Sweep) -> Axes:
         bar = axes.figure.colorbar(mesh, ax=axes, label="period", extend="max", format="{x:g}")
         bar.minorformatter = bar.formatter
     names, index = sweep.regimes
-    for k in range(len(names) * (min(sweep.shape) > 1 < len(names))):
-        axes.contour(*sweep.values, k == index.T, [0.5], colors="black", linewidths=0.6)
+    if min(sweep.shape) > 1 and len(names) > 1:
+        for k in range(len(names)):
+            axes.contour(*sweep.values, k == index.T, [0.5], colors="black", linewidths=0.6)
     return _plane(axes, sweep, "Period (white: no cycle)")
 
 

@@ -18,9 +18,8 @@ def write_sweep(sweep: Sweep, path: PathLike) -> None:
     rows = np.concatenate([sweep.rows, none])
     rows = rows[np.argsort(rows["cell"], kind="stable")]
     low, high = rows["low"], rows["high"]
-    figures = np.c_[
-        rows["period"], rows["floquet"], rows["share"], (high - low) / 2, (high + low) / 2
-    ]
+    swings, centres = (high - low) / 2, (high + low) / 2
+    figures = np.c_[rows["period"], rows["floquet"], rows["share"], swings, centres]
     each = [f"{what}_{name}" for what in ("amplitude", "centre") for name in sweep.model.channels]
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")

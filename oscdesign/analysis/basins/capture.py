@@ -42,11 +42,8 @@ class Capture:
             running = []
             for first in range(0, len(which), batch):
                 part = slice(first, first + batch)
-                look = Look(
-                    steps,
-                    which[part],
-                    *self.labeller.capture(x[:, part], self.balls, self.dt, gap, self.rough),
-                )
+                moved = self.labeller.capture(x[:, part], self.balls, self.dt, gap, self.rough)
+                look = Look(steps, which[part], *moved)
                 yield look
                 kept = np.flatnonzero(look.labels == UNDECIDED)
                 running.append((look.which.take(kept), look.x.take(kept, axis=1)))

@@ -60,9 +60,8 @@ class CaptureRegions:
     @property
     def radii(self) -> Array:
         """Of balls small enough to trust before anything is known of the basins."""
-        return np.maximum(
-            np.minimum(self._safe, 0.3 * self._room), np.minimum(_SMALLEST, 0.5 * self._room)
-        )
+        least = np.minimum(_SMALLEST, 0.5 * self._room)
+        return np.maximum(np.minimum(self._safe, 0.3 * self._room), least)
 
     def small_balls(self) -> Balls:
         return Balls.of(self.centres, self.radii, self.owners)
@@ -85,10 +84,8 @@ class CaptureRegions:
         radii, chosen = np.maximum(np.minimum(radii, 0.9 * self._room), self.radii), []
         for owner in np.unique(self.owners):
             own = np.flatnonzero(self.owners == owner)
-            inside = (
-                _squared_distances(self.centres[own], self.centres[own])
-                < (0.7 * radii[own, None]) ** 2
-            )
+            squared = _squared_distances(self.centres[own], self.centres[own])
+            inside = squared < (0.7 * radii[own, None]) ** 2
             inside |= np.eye(len(own), dtype=bool)
             for _ in range(_MOST_WIDE if self.attractors[owner].kind == CYCLE else len(own)):
                 best = np.argmax(inside.sum(axis=1) + 0.1 * radii[own] / radii[own].max())

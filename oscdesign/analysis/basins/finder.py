@@ -83,9 +83,8 @@ class AttractorFinder:
                     trail.append((which[look.which], look.x))
                     kept += len(look.which)
             lost = labels[which] == DIVERGED
-            if not step_size.truly_diverge(
-                self.rollout, before.T[lost], self.dt, round(time / self.dt)
-            ):
+            steps = round(time / self.dt)
+            if not step_size.truly_diverge(self.rollout, before.T[lost], self.dt, steps):
                 # The step was unstable where these runs went, so no label of this stretch holds.
                 if self.dt < self._least_dt:
                     raise SolveError("the model is too stiff at some starts: narrow their range")

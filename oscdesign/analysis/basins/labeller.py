@@ -1,6 +1,5 @@
 """The scan's inner loop: step many starts by the system's own rule, and test them against balls."""
 
-from functools import reduce
 from typing import Any, NamedTuple
 
 import jax
@@ -95,14 +94,10 @@ def _capture_tiles(
         squared = sum(row**2 for row in z)
 
         def test(group: Any, found: Any) -> Any:
-            nearness = product(balls.twice_centres[group], z)
-            inside = (
-                jnp.where(
-                    near - squared > balls.thresholds[group, k], balls.labels[group, k], UNDECIDED
-                )
-                for k, near in enumerate(nearness)
-            )
-            return reduce(jnp.maximum, inside, found)
+            for k, near in enumerate(product(balls.twice_centres[group], z)):
+                inside = near - squared > balls.thresholds[group, k]
+                found = jnp.maximum(found, jnp.where(inside, balls.labels[group, k], UNDECIDED))
+            return found
 
         found = lax.fori_loop(0, balls.groups, test, jnp.full_like(squared, UNDECIDED))
         return jnp.where(squared < FAR**2, found, DIVERGED).astype(np.int16)

@@ -22,9 +22,8 @@ def label_all(system: System, starts: Grid | Scatter, runner: Runner) -> tuple[S
     scanner = Scanner(system, starts.states(pilot), runner)
     shape = (len(starts.x),) * 2 if isinstance(starts, Grid) else (starts.count,)
     labels = np.empty(shape, np.int16)
-    bands = np.array_split(
-        np.arange(len(labels)), min(len(labels), -(-starts.count // scanner.chunk))
-    )
+    chunks = min(len(labels), -(-starts.count // scanner.chunk))
+    bands = np.array_split(np.arange(len(labels)), chunks)
     while True:
         quick = isinstance(starts, Grid) and starts.count >= _WORTH_TWO_RULES
         rule = scanner.quick() if quick else scanner.careful
@@ -85,8 +84,6 @@ def _repair(scanner: Scanner, grid: Grid, labels: Array, wrong: Array) -> None:
         i, j = np.divmod(np.concatenate(changed), tiles)
         around = np.arange(-1, 2)
         due = np.zeros_like(done)
-        due[
-            np.clip(i[:, None, None] + around[:, None], 0, tiles - 1),
-            np.clip(j[:, None, None] + around, 0, tiles - 1),
-        ] = True
+        rows, columns = (np.clip(k[:, None] + around, 0, tiles - 1) for k in (i, j))
+        due[rows[:, :, None], columns[:, None, :]] = True
         due &= ~done

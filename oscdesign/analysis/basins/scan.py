@@ -103,18 +103,11 @@ class Basins:
 
     def figures(self) -> dict[str, Any]:
         """The measured figures, ready for JSON."""
-        rows = zip(self.attractors, self.shares, self.intervals, self.convergence, strict=True)
-        attractors = [
-            found.figures()
-            | {"share": float(share), "share_interval": list(interval)}
-            | {
-                key: None if np.isnan(time) else float(time)
-                for key, time in zip(
-                    ("time_to_converge", "time_to_converge_90"), times, strict=True
-                )
-            }
-            for found, share, interval, times in rows
-        ]
+        attractors = [found.figures() for found in self.attractors]
+        for k, (entry, interval) in enumerate(zip(attractors, self.intervals, strict=True)):
+            median, most = (None if np.isnan(t) else t for t in self.convergence[k].tolist())
+            entry |= {"share": float(self.shares[k]), "share_interval": list(interval)}
+            entry |= {"time_to_converge": median, "time_to_converge_90": most}
         rest = {"starts": self.labels.size, "undecided": self.undecided, "diverged": self.diverged}
         return {"attractors": attractors} | rest
 
@@ -163,12 +156,7 @@ def scan_basins(
         return scan(model, starts, runner)
 
 
-def scan(
-    model: System,
-    starts: Grid | Scatter,
-    runner: Runner,
-    unreached: bool = False,
-) -> Basins:
+def scan(model: System, starts: Grid | Scatter, runner: Runner, unreached: bool = False) -> Basins:
     """`unreached` also lists the attractors that were found but that no start reached."""
     from oscdesign.analysis.basins.labelling import label_all
 

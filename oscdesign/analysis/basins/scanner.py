@@ -43,12 +43,8 @@ class Scanner:
         regions = self.finder.regions
         can_lengthen = self.finder.rollout.rate_is_bounded and not self.finder.system.discrete
         gap = max(2, self.finder.gap // 4)
-        rule = replace(
-            self.careful,
-            balls=regions.wide_balls(_WIDTHS[0] * self._clearance),
-            gap=gap,
-            rough=True,
-        )
+        balls = regions.wide_balls(_WIDTHS[0] * self._clearance)
+        rule = replace(self.careful, balls=balls, gap=gap, rough=True)
         longer = (replace(rule, dt=k * rule.dt) for k in (_LONGER_STEPS if can_lengthen else (1,)))
         best = self._least_work(longer, (np.inf, self.careful))
         if best[1] is self.careful:
@@ -79,9 +75,8 @@ class Scanner:
         It must if they lead to a new attractor, or if some starts diverged only for a long step.
         """
         known, dt = len(self.finder.regions.attractors), self.finder.dt
-        if not self.finder.rollout.rate_is_bounded and len(
-            lost := np.flatnonzero(labels == DIVERGED)
-        ):
+        if not self.finder.rollout.rate_is_bounded and (labels == DIVERGED).any():
+            lost = np.flatnonzero(labels == DIVERGED)
             self._seen.append(self.finder.label(starts_of(lost[:: 1 + len(lost) // PILOT])))
             if self.finder.dt < dt or len(self.finder.regions.attractors) > known:
                 self._size_balls()

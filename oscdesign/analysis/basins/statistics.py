@@ -12,9 +12,7 @@ def interval(count: int, total: int) -> tuple[float, float]:
     """Wilson's 95% interval for a share, which holds near 0 and 1 too."""
     middle = (count + _Z**2 / 2) / (total + _Z**2)
     half = _Z * np.sqrt(count * (total - count) / total + _Z**2 / 4) / (total + _Z**2)
-    return (float(middle - half) if count else 0.0), (
-        float(middle + half) if count < total else 1.0
-    )
+    return float(middle - half if count else 0), float(middle + half if count < total else 1)
 
 
 def entropies(boxes: Array) -> Array:

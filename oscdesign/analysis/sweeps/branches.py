@@ -38,9 +38,7 @@ def along_line(
         """The same attractor in a neighbouring cell, if it lasts that far."""
         half = variation.at(values[to, None]).box.half
         near = [other for other in cells[to] if distance(row, other, half) < CLOSE]
-        rivals = [
-            other for other in cells[k] if near and distance(near[0], other, half) < 2 * CLOSE
-        ]
+        rivals = [r for r in cells[k] if near and distance(near[0], r, half) < 2 * CLOSE]
         if len(near) == len(rivals) == 1:
             return near[0]
         end = follow(variation, row, float(values[k]), float(values[to]), finest)

@@ -71,8 +71,5 @@ def _cause(system: System, found: Attractor | None, first: Array) -> str:
         leading = np.delete(found.multipliers, np.abs(found.multipliers - 1).argmin())[0]
         real = "period doubling" if leading.real < 0 else "a fold or a pitchfork of cycles"
         return "a torus bifurcation" if leading.imag else real
-    return (
-        "its period grows without bound"
-        if found.period > 1.2 * first["period"]
-        else "its cause is unclear"
-    )
+    slowing = found.period > 1.2 * first["period"]
+    return "its period grows without bound" if slowing else "its cause is unclear"

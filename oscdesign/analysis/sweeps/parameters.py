@@ -60,9 +60,8 @@ class Variation:
 
     def stack(self, values: Array) -> System:
         """Its parameters have a last axis, for the rows of `values`."""
-        found = {
-            k: np.repeat(a[..., None], len(values), -1) for k, a in self.system.variables.items()
-        }
+        variables = self.system.variables.items()
+        found = {name: np.repeat(array[..., None], len(values), -1) for name, array in variables}
         for parameter, column in zip(self.parameters, values.T, strict=True):
             for variable, at, sign in parameter.places:
                 found[variable][at] = sign * column

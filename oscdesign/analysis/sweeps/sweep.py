@@ -131,10 +131,7 @@ def sweep(
     size = max(1, 2 * _STACKED_RUNS // (starts * model.size)) if cells.stacked else _ALONE
     parts = [(first, grid[first : first + size]) for first in range(0, len(grid), size)]
     job = fingerprint(model), variation.parameters, starts, box, axes
-    with (
-        running(job, workers, executor, checkpoint, progress) as runner,
-        one_blas_thread(),
-    ):
+    with running(job, workers, executor, checkpoint, progress) as runner, one_blas_thread():
         rows, events = runner.joined(cells, parts, "sweeping"), list[branches.Event]()
         if len(axes) == 1:
             rows, events = branches.along_line(variation, axes[0], rows, progress)

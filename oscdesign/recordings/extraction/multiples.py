@@ -112,12 +112,8 @@ class _Comparison:
         # do, or else it has a rhythm of its own.
         locked = self.long < (_CLEAR**2 if self.few else 4 * np.clip(long, _CLEAR**2, _CLEAR))
         for c in np.flatnonzero(added > _TELLING):
-            one = self._judged(
-                np.sqrt(added[c]) - self.coarseness[c],
-                self.ratio[c],
-                2 * self.overlap,
-                tries=10 * len(added),
-            )
+            size = np.sqrt(added[c]) - self.coarseness[c]
+            one = self._judged(size, self.ratio[c], 2 * self.overlap, tries=10 * len(added))
             if locked[c]:
                 verdict = max(verdict, one)
             elif self.times == 2:

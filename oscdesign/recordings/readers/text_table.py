@@ -161,11 +161,8 @@ def _odd_rows(
             f"Rows with too few fields were left out: {cut.sum():,}, the first on "
             f"{table.place(int(cut.argmax()))}."
         )
-    if (
-        inside := sum(row < rows[-1 - len(footer)] for row in blank)
-        if len(rows) > len(footer)
-        else 0
-    ):
+    inside = sum(row < rows[-1 - len(footer)] for row in blank) if len(rows) > len(footer) else 0
+    if inside:
         table.remarks.append(f"Empty lines among the numbers, which were skipped: {inside:,}.")
     return np.array(skipped + blank + footer, int), cut
 

@@ -80,13 +80,8 @@ def bookkeeping(column: Column) -> str | None:
     if is_index(column):
         return "it is a sample index"
     named = _TIMELIKE.search(column.name) or _FRAME.fullmatch(column.name) or is_percent(column)
-    if (
-        column.clock
-        or column.is_time
-        or _PART_OF_TIME.search(column.name)
-        or named
-        and _rises(column)
-    ):
+    stated = column.clock or column.is_time or _PART_OF_TIME.search(column.name)
+    if stated or (named and _rises(column)):
         return "it is another measure of time"
     return None
 

@@ -122,10 +122,8 @@ def _tables(setup: Setup, tables: Tables) -> list[tuple[str, int]]:
     """Each declaration, with its size in bytes."""
     floats = {"WEIGHT": tables.weight, "BIAS": tables.bias, "VALUES": tables.values}
     if setup.limits is not None:
-        floats |= {
-            "LOW": _inside(setup.limits[0], np.inf),
-            "HIGH": _inside(setup.limits[1], -np.inf),
-        }
+        floats["LOW"] = _inside(setup.limits[0], np.inf)
+        floats["HIGH"] = _inside(setup.limits[1], -np.inf)
     declared = [_array("float", 4, name, map(_float, values)) for name, values in floats.items()]
     counts = {"COLUMN": tables.column, "ROW_START": tables.row_start, "SOURCES": tables.sources}
     for name, indices in counts.items():
@@ -144,13 +142,7 @@ def _tables(setup: Setup, tables: Tables) -> list[tuple[str, int]]:
 
 def _array(kind: str, size: int, name: str, items: Iterable[str]) -> tuple[str, int]:
     items = list(items)
-    body = textwrap.fill(
-        ", ".join(items),
-        100,
-        initial_indent="    ",
-        subsequent_indent="    ",
-        break_on_hyphens=False,
-    )
+    body = textwrap.indent(textwrap.fill(", ".join(items), 96, break_on_hyphens=False), "    ")
     return f"static const {kind} {name}[] = {{\n{body}\n}};", size * len(items)
 
 

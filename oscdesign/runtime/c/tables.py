@@ -11,14 +11,7 @@ from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.values import Array
 
-_KINDS = {
-    "tanh": 0,
-    "linear": 1,
-    "alpha": 2,
-    "logistic": 3,
-    "relu": 4,
-    "map": 5,
-}  # as the enum in cpg.c
+_KINDS = ("tanh", "linear", "alpha", "logistic", "relu", "map")  # as the enum in cpg.c
 _SQUASH_OPERATIONS = 21
 
 
@@ -59,7 +52,7 @@ class Tables:
             alpha=float(alpha or 0),
             most_alpha=float(gait.most_alpha),
             most_input=float(most_input),
-            kind=_KINDS[kind],
+            kind=_KINDS.index(kind),
             states=net.size,
             width=gait.checkpoints.shape[1],
             units=net.neurons,
@@ -95,10 +88,8 @@ class Tables:
         def respond(k: int, inputs: Any) -> Array:
             matrix = net.matrices[k]
             self._rows(matrix[:, :-1], matrix[:, -1], inputs)
-            kinds.extend([_KINDS[net.layers[k].activation]] * len(matrix))
+            kinds.extend([_KINDS.index(net.layers[k].activation)] * len(matrix))
             return net.size + np.arange(len(kinds) - len(matrix), len(kinds))
 
-        self.sources += np.concatenate(
-            net.architecture.route(np.arange(net.size), respond)
-        ).tolist()
-        self.sources += kinds
+        routed = net.architecture.route(np.arange(net.size), respond)
+        self.sources += np.concatenate(routed).tolist() + kinds

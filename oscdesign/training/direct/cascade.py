@@ -154,13 +154,8 @@ class Cascade:
             drive[:own] = -np.tensordot(self.W[i, first:i], d_firing[:k, :own], 1)
             drive[own:mean] = -self.firing[:i]
             setting = self.followers[i - 2][-1]
-            d_tau = (
-                self.omega_tau[i]
-                * np.log(MAX_OMEGA_TAU / MIN_OMEGA_TAU)
-                * (1 - np.tanh(setting / 2) ** 2)
-                / 4
-            )
-            drive[dial] = -d_tau * fourier.derivative(self.swing[i])
+            d_log_tau = np.log(MAX_OMEGA_TAU / MIN_OMEGA_TAU) * (1 - np.tanh(setting / 2) ** 2) / 4
+            drive[dial] = -self.omega_tau[i] * d_log_tau * fourier.derivative(self.swing[i])
             d_swing[k, : dial + 1] = leak(drive, self.omega_tau[i])
             slope = 1 - self.firing[i] ** 2
             d_firing[k, : dial + 1] = slope * d_swing[k, : dial + 1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -146,12 +147,8 @@ class _Design:
         period = self.target.period
         states = fourier.resample(cascade.swing.T + cascade.mean, phases)
         wanted = fourier.resample(self.wanted, phases, cascade.shift / (2 * np.pi))
-        found = free_fit.fit_freely(
-            Collocation.of(net, states, period),
-            wanted,
-            aim=0.9 * self.tol,
-            record=lambda error: self.record(net.size, error),
-        )
+        start, record = Collocation.of(net, states, period), partial(self.record, net.size)
+        found = free_fit.fit_freely(start, wanted, aim=0.9 * self.tol, record=record)
         matrix, offset = found.readout.matrix, found.readout.offset
         readout = Readout(matrix / self.weights[:, None], offset / self.weights)
         readout = readout.in_units_of(self.target)

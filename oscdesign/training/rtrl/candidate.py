@@ -1,13 +1,17 @@
-"""A net in training, and the quick free run that scores it."""
+"""A net in training, and the quick free run that scores it. Importing this imports JAX."""
 
 from dataclasses import dataclass
+from typing import Any
 
+import jax
 import numpy as np
+from jax import lax
 
 from oscdesign.analysis.performance import LAPS, scores
+from oscdesign.numerics.jax_scope import double_on_cpu, jit_on_one_core
+from oscdesign.systems.architecture import Architecture
 from oscdesign.systems.discrete import DiscreteNet, near_origin
 from oscdesign.systems.readout import Readout
-from oscdesign.training.rtrl.free_runs import free_runs
 from oscdesign.training.rtrl.options import RtrlOptions
 from oscdesign.values import Array
 
@@ -49,8 +53,29 @@ def halves(options: RtrlOptions, candidates: list[Candidate]) -> Array:
 def free_laps(
     options: RtrlOptions, w: Array, starts: Array, skipped: int, kept: int
 ) -> tuple[Array, Array]:
-    """`free_runs`, counted in laps and with the visible units alone."""
-    states, y = free_runs(
-        options.architecture, w, starts, skipped * options.steps, kept * options.steps
-    )
-    return states, y[..., : options.visible]
+    """The states and the visible units over `kept` laps that follow `skipped` others.
+
+    `w` is shaped (nets, weights), `starts` (nets, starts, size) and each result
+    (nets, starts, steps, values).
+    """
+    lap = options.steps
+    with double_on_cpu():
+        states, y = _compiled(options.architecture, w, starts, skipped * lap, kept * lap)
+        return np.asarray(states), np.asarray(y)[..., : options.visible]
+
+
+def _free_runs(wiring: Architecture, weights: Any, starts: Any, skipped: Any, kept: int) -> Any:
+    def one_net(w: Any, starts: Any) -> Any:
+        matrices = wiring.matrices(w)
+
+        def step(x: Any, _: None) -> Any:
+            x, y = wiring.step(matrices, x)
+            return x, (x, y)
+
+        x = lax.fori_loop(0, skipped, lambda _, x: step(x, None)[0], starts.T)
+        return [part.transpose(2, 0, 1) for part in lax.scan(step, x, length=kept)[1]]
+
+    return jax.vmap(one_net)(weights, starts)
+
+
+_compiled = jit_on_one_core(_free_runs, "wiring", "kept")

@@ -148,16 +148,14 @@ def rtrl_options(
     if trainer in KALMAN:
         most = min(most, _MAX_COVARIANCE // wiring.weights**2)
     if restarts is None:
-        restarts = (
-            1 if plain else 16 if wiring.weights <= 150 else 8 if wiring.weights <= 400 else 4
-        )
+        by_size = 16 if wiring.weights <= 150 else 8 if wiring.weights <= 400 else 4
+        restarts = 1 if plain else by_size
 
     # The learning-rate form takes the place of forgetting, unless both are asked for.
     if forgetting is None:
         forgetting = (0.999, 0.9999) if rate is None else 1.0
-    first, last = (
-        between("`forgetting`", f, 0.9, 1) for f in one_or_each("`forgetting`", forgetting, 2)
-    )
+    ends = one_or_each("`forgetting`", forgetting, 2)
+    first, last = (between("`forgetting`", end, 0.9, 1) for end in ends)
     if rate is None:
         recurrent = any(layer.recurrent for layer in wiring.layers)
         rate = 1.0 if trainer != "gd" else 0.01 if recurrent else 0.1

@@ -79,12 +79,8 @@ class FreeRuns:
     def __init__(
         self, options: RtrlOptions, net: Candidate, starts: Array, period_weight: float
     ) -> None:
-        self.options, self.net, self.starts, self.period_weight = (
-            options,
-            net,
-            starts,
-            period_weight,
-        )
+        self.options, self.net, self.starts = options, net, starts
+        self.period_weight = period_weight
         self.parameters = np.r_[net.w, np.log(net.gain), net.offset]
         states, y = free_laps(options, net.w[None], starts[None], _SETTLING, _FITTED)
         self.end, self.errors, self.cost = states[0, 0, -1], np.full(len(starts), np.inf), np.inf
@@ -102,9 +98,8 @@ class FreeRuns:
         return replace(self.net, x=self.end)
 
     def moved_to(self, parameters: Array) -> Self:
-        w, log_gain, offset = np.split(
-            parameters, np.cumsum([len(self.net.w), self.options.visible])
-        )
+        ends = np.cumsum([len(self.net.w), self.options.visible])
+        w, log_gain, offset = np.split(parameters, ends)
         net = replace(self.net, w=w, gain=np.exp(np.clip(log_gain, -20, 20)), offset=offset)
         return type(self)(self.options, net, self.starts, self.period_weight)
 
@@ -137,10 +132,7 @@ class FreeRuns:
     def _jacobians(self, start: Array, swing: Array) -> Array:
         """The derivatives of one run's outputs, a matrix for each lap."""
         options, swing = self.options, np.vstack(list(swing))
-        rtrl, eye = (
-            Rtrl(options.architecture, options.visible, forcing=0.0),
-            np.eye(options.visible),
-        )
+        rtrl, eye = Rtrl(options.architecture, options.visible, forcing=0.0), np.eye(len(swing.T))
         with double_on_cpu():
             H = np.asarray(_compiled(rtrl, self.net.w, start, options.steps))
         parts = self.net.gain[:, None] * H, swing[..., None] * eye, np.tile(eye, (len(H), 1, 1))

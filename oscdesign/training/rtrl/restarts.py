@@ -72,9 +72,7 @@ class Group:
         self.gain = np.array([each.gain for each in starts])
         self.wanted = np.array([each.wanted for each in starts])
         self.noise = np.array([[[each.settings.level * each.settings.noise]] for each in starts])
-        learners = [
-            Learner(each.w, self.rtrl.begin(each.x), _memory(options, each)) for each in starts
-        ]
+        learners = [Learner(s.w, self.rtrl.begin(s.x), _memory(options, s)) for s in starts]
         self.learners = jax.tree.map(lambda *parts: np.stack(parts), *learners)
 
     def train(self, cycles: int) -> Array:

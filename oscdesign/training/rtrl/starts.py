@@ -58,10 +58,8 @@ def _settings(options: RtrlOptions, run: int) -> Settings:
         place = (0.25 + run / 1.220744 ** np.arange(1, 4)) % 1
         level, noise, process_noise = ranges[:, 0] * (ranges[:, 1] / ranges[:, 0]) ** place
         # Each cycle gets the same variance of both, however many steps it has.
-        noise, process_noise = (
-            noise * np.sqrt(100 / options.steps),
-            process_noise * 100 / options.steps,
-        )
+        noise *= np.sqrt(100 / options.steps)
+        process_noise = process_noise * 100 / options.steps
         if (
             options.trainer == "cg"
         ):  # its directions are conjugate only while the cost stays the same

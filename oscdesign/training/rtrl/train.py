@@ -61,9 +61,8 @@ class _Training:
         for run, checkpoint in self.promising():
             candidate = checkpoint.candidate
             if self.polished:
-                candidate = polish(
-                    self.options, candidate, 0.9 * (self.tol or _AIM), rng, self.progress
-                )
+                aim = 0.9 * (self.tol or _AIM)
+                candidate = polish(self.options, candidate, aim, rng, self.progress)
             results.append(self.judged(candidate, self.log.history(run, checkpoint.cycles)))
             if self.good(results[-1]):
                 return results[-1]
@@ -105,9 +104,8 @@ class _Training:
 
     def judged(self, candidate: Candidate, history: History) -> FitResult:
         self.progress("checking the free run", None)
-        result = judge(
-            candidate.to_net(self.options), self.options.target, self.options.method, history
-        )
+        options = self.options
+        result = judge(candidate.to_net(options), options.target, options.method, history)
         if not self.polished:
             return require_error(result, self.tol)
         result = require_p_ss(result, self.tol)

@@ -50,11 +50,8 @@ def explore(
     except ImportError:  # the backend that was asked for has no screen
         figure = None
     windowless = backend_registry.list_builtin(BackendFilter.NON_INTERACTIVE)  # type: ignore[no-untyped-call]
-    if (
-        figure is None
-        or pyplot.get_backend().lower() in windowless
-        or "inline" in pyplot.get_backend()
-    ):
+    backend = pyplot.get_backend().lower() if figure else ""
+    if figure is None or backend in windowless or "inline" in backend:
         if figure:
             pyplot.close(figure)
         raise InputError(

@@ -14,14 +14,8 @@ from oscdesign.orbits.attractor import CYCLE, Attractor
 from oscdesign.systems.system import System
 from oscdesign.values import Array
 from oscdesign.views.attractor_summary import headline, percent
-from oscdesign.views.style import (
-    NULLCLINES,
-    PALETTE,
-    basin_fills,
-    channel_label,
-    colour,
-    time_label,
-)
+from oscdesign.views.labels import channel_label, label_plane, legend, state_name, time_label
+from oscdesign.views.style import NULLCLINES, PALETTE, basin_fills, colour
 
 _ARROWS, _LISTED = 17, 4
 
@@ -29,7 +23,7 @@ _ARROWS, _LISTED = 17, 4
 class Scene:
     def __init__(self, plane: Axes, traces: Axes, net: System, states: tuple[int, int]) -> None:
         self.plane, self.traces, self.states = plane, traces, list(states)
-        plane.set(xlabel=f"x{states[0] + 1}", ylabel=f"x{states[1] + 1}")
+        label_plane(plane, net, states)
         self.image = PcolorImage(plane, [0, 1], [0, 1], np.ones((1, 1, 3)))  # faster than imshow
         self.image.set_mouseover(False)
         plane.add_image(self.image)
@@ -38,10 +32,7 @@ class Scene:
             *places, *np.zeros((2, _ARROWS, _ARROWS)), color="#666666", scale=32, width=0.002,
             pivot="mid", transform=plane.transAxes, visible=net.size == 2,
         )  # fmt: skip
-        self.nullclines = [
-            plane.plot([], [], label=f"x{k + 1} nullcline", **style)[0]
-            for k, style in enumerate(NULLCLINES)
-        ]
+        self.nullclines = [plane.plot([], [], **line)[0] for line in NULLCLINES]
         [self.runs] = plane.plot([], [], color="black", linewidth=0.8)
         self.outlines = LineCollection([], colors="black", linewidths=3.6, zorder=3)
         self.cycles = LineCollection([], linewidths=2, zorder=3)
@@ -49,44 +40,22 @@ class Scene:
             plane.add_collection(lines)
         self.points = plane.scatter([], [], 70, edgecolors="black", zorder=4)
         self.cloud = plane.scatter([], [], 2, zorder=3)
-        [self.unstable] = plane.plot(
-            [], [], "o", color="white", markeredgecolor="black", label="unstable point"
-        )
+        [self.unstable] = plane.plot([], [], "wo", markeredgecolor="black")
         if net.size == 2:
-            plane.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+            labels = [*(f"{state_name(net, k)} nullcline" for k in (0, 1)), "unstable point"]
+            legend(plane, "above", [*self.nullclines, self.unstable], labels)
         else:
-            plane.set_title(
-                "A slice of the basins, with the attractors and runs projected", size=10
-            )
-        self.key = [
-            plane.text(
-                0.5 * (k % 2), -0.12 - 0.045 * (k // 2), "", size=9, transform=plane.transAxes
-            )
-            for k in range(_LISTED)
-        ]
-        beside = np.array([text.get_position() for text in self.key]) + [-0.02, 0.01]
-        self.marks = plane.scatter(
-            beside[:, 0], beside[:, 1], 70, marker="s", transform=plane.transAxes, clip_on=False
-        )
+            plane.set_title("A slice of the basins, with attractors and runs projected", size=10)
+        spots = [(0.5 * (k % 2), -0.12 - 0.045 * (k // 2)) for k in range(_LISTED)]
+        self.key = [plane.text(*spot, "", size=9, transform=plane.transAxes) for spot in spots]
+        x, y = np.add(spots, [-0.02, 0.01]).T
+        self.marks = plane.scatter(x, y, 70, marker="s", transform=plane.transAxes, clip_on=False)
 
         moving = np.flatnonzero(net.moving)
         self.channels = moving[: len(PALETTE) - 1]
-        self.lines = [
-            traces.plot([], [], color=colour(k), linewidth=1.2)[0]
-            for k in range(len(self.channels))
-        ]
         names = [channel_label(net, channel) for channel in self.channels]
-        legend = traces.legend(
-            self.lines,
-            names,
-            loc="lower center",
-            bbox_to_anchor=(0.5, 1),
-            ncols=3,
-            frameon=False,
-            fontsize=9,
-        )
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+        self.lines = [traces.plot([], [], c=colour(k), lw=1.2)[0] for k in range(len(names))]
+        legend(traces, "above", self.lines, names)
         traces.set_xlabel(time_label(net), parse_math=False)
         shown = f" (first {len(names)} of {len(moving)})" if len(moving) > len(names) else ""
         traces.set_ylabel(f"latest run's outputs{shown}")
@@ -112,17 +81,14 @@ class Scene:
         if found.rollout.system.size == 2:
             ends = np.array([grid.x[[0, -1]], grid.y[[0, -1]]])
             inset = np.diff(ends) * [1, -1] / (2 * _ARROWS)
-            rates = found.rollout.velocity(
-                Grid.of(found.rollout.system, _ARROWS, ends + inset, grid.plane).all_states()
-            )
+            arrows = Grid.of(found.rollout.system, _ARROWS, ends + inset, grid.plane)
+            rates = found.rollout.velocity(arrows.all_states())
             heading = rates[:, self.states].T / np.diff(ends)
             self.arrows.set_UVC(*heading / (np.hypot(*heading) + 1e-300))
         times, states = found.runs[-1]
         with np.errstate(over="ignore", invalid="ignore"):
-            outputs = np.asarray(found.rollout.system.outputs(states))[:, self.channels].clip(
-                -1e100, 1e100
-            )
-        for line, output in zip(self.lines, outputs.T, strict=True):
+            outputs = np.asarray(found.rollout.system.outputs(states)).clip(-1e100, 1e100)
+        for line, output in zip(self.lines, outputs.T[self.channels], strict=True):
             line.set_data(times, output)
 
     def _show_attractors(self, found: PhasePlane, colours: list[str]) -> None:
@@ -134,13 +100,10 @@ class Scene:
             else:
                 (points if len(states) < 100 else clouds).extend((state, fill) for state in states)
         self.outlines.set_segments([states for states, _ in cycles])
-        self.cycles.set(
-            segments=[states for states, _ in cycles], color=[fill for _, fill in cycles]
-        )
+        self.cycles.set(segments=[states for states, _ in cycles], color=[f for _, f in cycles])
         for dots, some in ((self.points, points), (self.cloud, clouds)):
-            dots.set(
-                offsets=np.reshape([x for x, _ in some], (-1, 2)), facecolor=[f for _, f in some]
-            )
+            dots.set_offsets(np.reshape([x for x, _ in some], (-1, 2)))
+            dots.set_facecolor([fill for _, fill in some])
         shares = [np.mean(found.labels == k) for k in range(len(colours))]
         order = np.argsort(np.negative(shares), kind="stable")[:_LISTED].tolist()
         texts = [f"{headline(found.attractors[k], 3)}: {percent(shares[k])}" for k in order]
@@ -156,12 +119,7 @@ class Scene:
 
 def _colours(attractors: Sequence[Attractor]) -> list[str]:
     """By kind and place, not by share, so that each keeps its colour as the sliders move."""
-    order = sorted(
-        range(len(attractors)),
-        key=lambda k: (
-            attractors[k].kind != CYCLE,
-            attractors[k].states.mean(axis=0).round(3).tolist(),
-        ),
-    )
+    places = [(a.kind != CYCLE, a.states.mean(axis=0).round(3).tolist()) for a in attractors]
+    order = sorted(range(len(attractors)), key=places.__getitem__)
     first = 0 if any(found.kind == CYCLE for found in attractors) else 1  # blue is for a cycle
     return [colour(first + order.index(k)) for k in range(len(attractors))]

@@ -44,9 +44,7 @@ class Explorer:
     ) -> None:
         self.figure, self.canvas, self.output, self._grid = figure, figure.canvas, output, grid
         self._variation = Variation.of(net, [slider.name for slider in sliders])
-        self._variation.stack(
-            np.array([[slider.low for slider in sliders], [slider.high for slider in sliders]])
-        )
+        self._variation.stack(np.transpose([(slider.low, slider.high) for slider in sliders]))
         self._duration, self.starts = 5 * rollout_of(net).likely_period, [net.start]
         self.shown: PhasePlane | None = None
         self.drafts, self._held, self._stale, self._drawn_at = 0, "", False, 0.0
@@ -98,9 +96,7 @@ class Explorer:
         changed = {name: slider.val for name, slider in self.sliders.items()}
         net = replace(as_net(self.net, "a model file"), x0=None, period=None)
         if self.shown and np.array_equal(pack(self.shown.rollout.system), pack(net)):
-            counts = np.bincount(
-                self.shown.labels.ravel() + 2, minlength=len(self.shown.attractors) + 2
-            )
+            counts = np.bincount(self.shown.labels.ravel() + 2)
             ranked = [self.shown.attractors[k] for k in np.argsort(-counts[2:], kind="stable")]
             if cycle := next((found for found in ranked if found.kind == CYCLE), None):
                 net = replace(net, x0=cycle.states[0], period=cycle.period)
@@ -115,10 +111,8 @@ class Explorer:
 
     def _lay_out(self, net: System, sliders: list[Slider]) -> None:
         figure, grid = self.figure, self._grid
-        plane, traces = (
-            figure.add_axes((0.06, 0.2, 0.46, 0.74)),
-            figure.add_axes((0.61, 0.6, 0.36, 0.31)),
-        )
+        plane = figure.add_axes((0.06, 0.2, 0.46, 0.74))
+        traces = figure.add_axes((0.61, 0.6, 0.36, 0.31))
         self.scene = Scene(plane, traces, net, grid.plane)
         self._home = {"xlim": grid.x[[0, -1]], "ylim": grid.y[[0, -1]]}
         plane.set(**self._home, autoscale_on=False)

@@ -11,14 +11,13 @@ def command(net: Net) -> str | None:
     made = net.notes.get("made")
     if not isinstance(made, dict) or not isinstance(made.get("options"), dict):
         return None
-    options = {
-        k: v for k, v in made["options"].items() if (k, v) not in (("seed", 0), ("polish", True))
-    }
+    defaults = ("seed", 0), ("polish", True)
+    options = {k: v for k, v in made["options"].items() if (k, v) not in defaults}
     if made.get("from_array"):
         return f"oscdesign.fit({', '.join(['array', *(f'{k}={v!r}' for k, v in options.items())])})"
-    source = made.get("source") or (
-        options.pop("gait") if isinstance(options.get("gait"), str) else None
-    )
+    source = made.get("source")
+    if not source and isinstance(options.get("gait"), str):
+        source = options.pop("gait")
     words = ["oscdesign", "fit", *([str(source)] if source else [])]
     for name, value in options.items():
         words += option(name, value)

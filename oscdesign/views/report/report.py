@@ -11,10 +11,7 @@ from oscdesign.values import Progress, silent
 
 
 def report(
-    model: ModelLike,
-    path: PathLike,
-    title: str | None = None,
-    progress: Progress = silent,
+    model: ModelLike, path: PathLike, title: str | None = None, progress: Progress = silent
 ) -> str:
     """Write a page that needs no network and no other file. Returns its verdict."""
     from oscdesign.views.report import markup

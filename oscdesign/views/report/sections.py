@@ -1,6 +1,7 @@
 """The report's sections, in order."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from matplotlib.axes import Axes
 
@@ -30,34 +31,24 @@ def sections(analysis: Analysis, fit: FitResult | None) -> Iterator[str]:
         yield _target(fit)
     elif cycle is not None:
         text = "The model has no target. These are its outputs over one cycle."
-        yield _pictured(
-            "Outputs", text, (12, 3.4), lambda axes: analysis_plots.plot_outputs(axes, analysis)
-        )
+        outputs = partial(analysis_plots.plot_outputs, analysis=analysis)
+        yield _pictured("Outputs", text, (12, 3.4), outputs)
     yield _portrait(analysis, fit)
     if cycle is not None:
         yield from _stability(analysis)
     yield _basins(analysis)
     yield _weights(net)
     if fit is not None and len(fit.history.time):
-        panels = fit_plots.learning_plots(fit)
-        text = (
-            "The error as the net learned. Only the free run's error, dashed, says how good it is."
-        )
-        yield _pictured(
-            "Learning",
-            text,
-            (12, 3.8),
-            *(lambda axes, plot=plot: plot(axes, fit) for plot in panels),
-        )
+        panels = [partial(plot, result=fit) for plot in fit_plots.learning_plots(fit)]
+        text = "The error as it learned. Only the free run's error, dashed, says how good it is."
+        yield _pictured("Learning", text, (12, 3.8), *panels)
     if line := command(net):
         text = "This gives the same model:"
         if changes_since_fit(analysis, fit):
             text = "It has been changed since this made it:"
         yield markup.section("How it was made", text, markup.element("pre", line))
     else:
-        how = (
-            "saved from the explorer" if "explored" in net.notes else "written by hand or in Python"
-        )
+        how = "saved from the explorer" if "explored" in net.notes else "typed, or made in Python"
         yield markup.section("How it was made", f"Its file records no fit. It was {how}.")
 
 
@@ -94,28 +85,21 @@ def _portrait(analysis: Analysis, fit: FitResult | None) -> str:
 
 
 def _stability(analysis: Analysis) -> Iterator[str]:
+    def pictured(title: str, text: str, height: float, plot: Callable[..., object]) -> str:
+        return _pictured(title, text, (12, height), partial(plot, analysis=analysis))
+
     assert analysis.cycle is not None
     if analysis.cycle.has_phase:
-        yield _pictured(
-            "Recovery from a kick",
-            "Every state is kicked at random, by 10% of its swing, at many points of the cycle.",
-            (12, 3.6),
-            lambda axes: analysis_plots.plot_recovery(axes, analysis),
-        )
-    yield _pictured(
-        "Floquet multipliers",
+        text = "Every state is kicked at random, by 10% of its swing, at many points of the cycle."
+        yield pictured("Recovery from a kick", text, 3.6, analysis_plots.plot_recovery)
+    text = (
         "Each is the share of a small offset, in one direction, that is left after a period. The "
-        "first is along the cycle. The cycle is stable if all the others are under 1.",
-        (12, 2.8),
-        lambda axes: analysis_plots.plot_multipliers(axes, analysis),
+        "first is along the cycle. The cycle is stable if all the others are under 1."
     )
+    yield pictured("Floquet multipliers", text, 2.8, analysis_plots.plot_multipliers)
     if analysis.cycle.has_phase:
-        yield _pictured(
-            "Phase response",
-            "How far a small kick to each state moves the rhythm ahead, by when it comes.",
-            (12, 3.6),
-            lambda axes: analysis_plots.plot_phase_response(axes, analysis),
-        )
+        text = "How far a small kick to each state moves the rhythm ahead, by when it comes."
+        yield pictured("Phase response", text, 3.6, analysis_plots.plot_phase_response)
 
 
 def _basins(analysis: Analysis) -> str:
@@ -144,14 +128,9 @@ def _weights(net: ContinuousNet | DiscreteNet) -> str:
         for k in range(0, len(draw), 2)
     ]
     if not isinstance(net, ContinuousNet):
-        text = (
-            f"Every {net.dt:.4g}, each layer gives activation(W · input + R · its output + bias)."
-        )
+        text = f"Every {net.dt:.4g}, a layer gives activation(W · input + R · its output + bias)."
         return markup.section("Weights", text, *pictures)
     alpha = f" with α = {net.squash.alpha:g}" if net.squash.alpha else ""
     text = f"The network is τ dx/dt = −x − W s(x) + bias. Its squash s is {net.squash.name}{alpha}."
-    rows = [
-        (name, ", ".join(f"{v:.4g}" for v in values))
-        for name, values in (("τ", net.tau), ("bias", net.bias))
-    ]
+    rows = [(k, ", ".join(f"{v:.4g}" for v in a)) for k, a in (("τ", net.tau), ("bias", net.bias))]
     return markup.section("Weights", text, *pictures, markup.table(rows))

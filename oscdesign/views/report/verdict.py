@@ -8,7 +8,7 @@ from oscdesign.training.result import FitResult
 from oscdesign.values import counted
 from oscdesign.views.attractor_summary import percent
 from oscdesign.views.command_line import translated
-from oscdesign.views.summary import accuracy_rows, p_ss_text
+from oscdesign.views.summary import accuracy_rows, error_text, p_ss_text
 
 _WIDE, _FIRM, _FAITHFUL = 0.9, 0.9, 0.1  # a basin's share, a multiplier and an error
 
@@ -28,9 +28,7 @@ def verdict(analysis: Analysis, fit: FitResult | None) -> tuple[str, str, str]:
     starts = f"{analysis.basins.labels.size:,} random starts"
     sentences = [
         f"It repeats every {_time(analysis, cycle.period)}.",
-        f"All of {starts} end in this rhythm."
-        if share == 1
-        else f"{percent(share)} of {starts} end in this rhythm.",
+        f"{'All' if share == 1 else percent(share)} of {starts} end in this rhythm.",
         f"After a small disturbance, {_little(floquet)} of it is left one period later.",
     ]
     doubts = [changed] if changes else []
@@ -78,21 +76,14 @@ def key_figures(net: Net, analysis: Analysis, fit: FitResult | None) -> list[tup
     if cycle is not None:
         asked = f" (target: {fit.target.period:.6g})" if fit else ""
         rows.append(("Period", _time(analysis, cycle.period, 6) + asked))
-        rows.append(
-            (
-                "Floquet multiplier",
-                f"{cycle.floquet:.3g} ± {cycle.floquet_error:.1g}; stable under 1",
-            )
-        )
+        floquet = f"{cycle.floquet:.3g} ± {cycle.floquet_error:.1g}; stable under 1"
+        rows.append(("Floquet multiplier", floquet))
         if (time := analysis.recovery_times[analysis.attractors.index(cycle)]) is not None:
-            rows.append(
-                ("Recovery", f"{_time(analysis, time, 3)} for a kick of 10% to shrink to a tenth")
-            )
+            shrinking = "for a kick of 10% to shrink to a tenth"
+            rows.append(("Recovery", f"{_time(analysis, time, 3)} {shrinking}"))
     if fit is not None:
         if fit.error is not None:
-            rows.append(
-                ("Error", f"{100 * fit.error:.3g}% RMS, in each channel's standard deviations")
-            )
+            rows.append(("Error", error_text(fit.error)))
         rows += [(label.capitalize(), text) for label, text in accuracy_rows(fit)]
         rows += _recording_rows(net.notes.get("made"))
         rows.append(("P_ss", f"{p_ss_text(fit.performance)}; 95 is excellent"))
@@ -121,6 +112,6 @@ def _time(analysis: Analysis, time: float | None, digits: int = 4) -> str:
 
 
 def _little(share: float) -> str:
-    return (
-        "under 0.1%" if share < 0.001 else f"{100 * share:.2g}%" if share < 0.99 else "nearly all"
-    )
+    if share < 0.001:
+        return "under 0.1%"
+    return f"{100 * share:.2g}%" if share < 0.99 else "nearly all"
