@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class SolveError(RuntimeError):
     """An integration failed, so there are no numbers to return."""
+
+
+def diverged() -> SolveError:
+    return SolveError("the run diverges, or its rule gives NaN, so there are no numbers to return")

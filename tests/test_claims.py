@@ -83,3 +83,9 @@ def test_a_path_or_a_result_stands_for_a_model(eight, tmp_path):
         )
     with pytest.raises(InputError, match="its file or a fit's result"):
         oscdesign.analyze(np.eye(2))
+
+
+def test_the_report_sees_an_x0_that_has_moved_along_the_cycle(eight, tmp_path):
+    later = simulate(eight, cycles=0.5).states[-1]
+    verdict = oscdesign.report(replace(eight.model, x0=later), tmp_path / "r.html")
+    assert "its x0 is not at its target's phase 0" in verdict

@@ -224,9 +224,10 @@ def test_a_point_on_a_kink_is_not_called_stable():
     [
         (lambda x, p: np.array([x[1], -np.tanh(x[0])]), "jax.numpy"),
         (lambda x, p: x if x[0] > 0 else -x, "jnp.where"),
-        (lambda x, p: jnp.array([x[1], -x[2]]), "past an array's end"),
+        (lambda x, p: jnp.array([x[1], -x[2]]), "past the end"),
         (lambda x, p: jnp.array([x[1], -x[0], 0]), "a value for each state"),
         (lambda x, p: p["k"] * x, "parameter 'k'"),
+        (lambda t, x: [x[1], -x[0]], "with no time"),
         (lambda x: x, "fails on a state and the parameters"),
     ],
 )

@@ -122,7 +122,16 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path):
 
 @pytest.mark.parametrize(
     "extra",
-    [{"b": [1, 1]}, {"alpha": 2}, {"activation": "relu"}, {"theta": [1, 1]}, {"I": 1}, {"c": 0.5}],
+    [
+        {"I_ext": [1, 1]},
+        {"act_fn": "relu"},
+        {"b": [1, 1]},
+        {"alpha": 2},
+        {"activation": "relu"},
+        {"theta": [1, 1]},
+        {"I": 1},
+        {"c": 0.5},
+    ],
     ids=str,
 )
 def test_a_key_that_was_meant_for_the_equations_is_never_ignored(tmp_path, extra):

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import reference
 from scipy.integrate import solve_ivp
@@ -139,12 +140,16 @@ def test_a_short_pulse_is_not_stepped_over():
         ("time_ms;I\n2500;0\n2500;1\n2501;1\n2501;0\n6000;0\n", [1, 1]),
         ("t,I2,I1\n2.5,0,0\n2.5,0,1\n2.501,0,1\n2.501,0,0\n6,0,0\n", [1, 0]),
         ("x1,time,why\n0,2.5,a\n1,2.5,b\n1,2.501,c\n0,2.501,d\n0,6,e\n", [1, 0]),
+        (",t,x1\n0,2.5,0\n1,2.5,1\n2,2.501,1\n3,2.501,0\n4,6,0\n", [1, 0]),
+        ("t,x2 (mV)\n2.5,0\n2.5,1\n2.501,1\n2.501,0\n6,0\n", [0, 1]),
+        ("t,knee,hip\n2.5,0,0\n2.5,1,0\n2.501,1,0\n2.501,0,0\n6,0,0\n", [0, 1]),
         ("2.5 0 0\n2.5 0 1\n2.501 0 1\n2.501 0 0\n6 0 0\n", [0, 1]),
     ],
 )
 def test_an_input_may_be_a_table(tmp_path, text, driven):
     (table := tmp_path / "input.csv").write_text(text)
-    ContinuousNet(np.zeros((2, 2)), x0=[0, 0]).save(model := tmp_path / "net.json")
+    net = ContinuousNet(np.zeros((2, 2)), x0=[0, 0], channels=("hip", "knee"))
+    net.save(model := tmp_path / "net.json")
     said = CliRunner().invoke(app, ["simulate", str(model), "--input", str(table), "--dt", "1"])
     rows = np.loadtxt(said.stdout.splitlines()[1:], delimiter=",")
     wanted = np.outer(pulse_response(np.arange(7.0), 2.5, 2.501), driven)
@@ -153,8 +158,9 @@ def test_an_input_may_be_a_table(tmp_path, text, driven):
 
 def test_a_table_is_joined_by_straight_lines(tmp_path):
     (tmp_path / "ramp.csv").write_text("t,I\n0,0\n4,2\n")
-    run = simulate(ContinuousNet([[0]], x0=[0]), input=tmp_path / "ramp.csv")
-    assert run.states[:, 0] == pytest.approx((run.t - 1 + np.exp(-run.t)) / 2, abs=1e-8)
+    for table in (tmp_path / "ramp.csv", pd.read_csv(tmp_path / "ramp.csv")):
+        run = simulate(ContinuousNet([[0]], x0=[0]), input=table)
+        assert run.states[:, 0] == pytest.approx((run.t - 1 + np.exp(-run.t)) / 2, abs=1e-8)
 
 
 @pytest.mark.parametrize(
@@ -163,7 +169,9 @@ def test_a_table_is_joined_by_straight_lines(tmp_path):
         ("t,I\n0,0\n2,1\n1,0\n", "runs backwards at line 4"),
         ("t,x1,x2\n0,0,0\n2,,1\n", "line 3 lacks a number"),
         ("t,x3\n0,0\n2,1\n", "from x1 to x2"),
-        ("t,a,b,c\n0,0,0,0\n2,1,1,1\n", "3 columns after time"),
+        ("t,a,b,c\n0,0,0,0\n2,1,1,1\n", "3 columns beside time"),
+        ("t,x1,load\n0,0,0\n2,1,1\n", "must name different states"),
+        ("t,I\n1.7e9,0\n1.8e9,1\n", "after the run"),
         (lambda t: [0, 0, t], "list of 2"),
         (lambda t: None, "real numbers"),
         (lambda t: np.nan if t > 1 else 0, "not finite"),
@@ -176,3 +184,9 @@ def test_bad_inputs(published, tmp_path, input, message):
         input = tmp_path / "input.csv"
     with pytest.raises(InputError, match=message):
         simulate(published, 2, input=input)
+
+
+def test_a_run_that_turns_stiff_out_of_bounds_is_refused():
+    flow = Flow(lambda x, p: [-x[0], (x[0] - x[1]) * (1 + x[0] ** 4)], bounds=[(-1, 1)] * 2)
+    with pytest.raises(SolveError, match="too stiff there"):
+        simulate(flow, 1000, 1, input=100)

@@ -55,6 +55,7 @@ def spread_of(states: Array, units: Array) -> Array:
     return np.maximum(deviation, 0.01 * deviation.max()) * units
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def nearest_on_curve(points: Array, curve: Array) -> tuple[Array, Array]:
     """Each point's RMS distance to a closed curve, and the phase of the nearest place on it.
 

@@ -27,7 +27,7 @@ class NoCycle(Enum):
     FIXED_POINT = "ends on a fixed point"
     DIVERGED = "diverges"
     STIFF = "is too stiff to integrate"
-    UNSETTLED = "does not settle on a stable cycle"
+    UNSETTLED = "does not settle on a stable cycle in time"
     KNOWN = "joins an attractor that is known already"
 
 
@@ -106,8 +106,8 @@ def own_cycle(rollout: Rollout, start: Array | None = None) -> Attractor:
     cycle = find_cycle(rollout, start=start)
     if isinstance(cycle, NoCycle):
         raise InputError(
-            f"the model has no rhythm, as from its start it {cycle.value}: if `oscdesign analyze` "
-            'finds a cycle, put a state near that in the model\'s "x0"'
+            f"no rhythm was found, as from its start the model {cycle.value}: if `oscdesign "
+            'analyze` finds a cycle, put a state near that in the model\'s "x0"'
         )
     return cycle.from_phase_0(rollout.system)
 

@@ -7,7 +7,7 @@ import diffrax
 import jax
 import numpy as np
 
-from oscdesign.errors import SolveError
+from oscdesign.errors import diverged
 from oscdesign.numerics.arrays import RUNAWAY
 from oscdesign.numerics.jax_scope import double_on_cpu
 from oscdesign.orbits.compiled import CompiledRollout, Dynamics
@@ -22,7 +22,7 @@ def integrate(rollout: CompiledRollout, x: Array, times: Array) -> Array:
         solved, success = _solve(rollout.dynamics, rollout.packed, x, times / unit, unit, half)
         states = np.asarray(solved) * half
     if not (success and np.isfinite(states).all()):
-        raise SolveError("the run diverges, so there are no numbers to return")
+        raise diverged()
     return states
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from oscdesign.errors import SolveError
+from oscdesign.errors import diverged
 from oscdesign.numerics.arrays import RUNAWAY
 from oscdesign.orbits.rollout import Rollout
 from oscdesign.values import Array
@@ -32,7 +32,7 @@ def sampled_steps(
         count = min(_BLOCK, total - first)
         later = rollout.run(x, step, count)
         if not np.abs(later).max() < RUNAWAY:
-            raise SolveError("the run diverges, so there are no numbers to return")
+            raise diverged()
         states = np.vstack([x, later])
         reached = max(0, math.floor((first + count - offset) / stride) + 1)
         end = rows if first + count == total else min(rows, reached)

@@ -23,6 +23,7 @@ Input = ArrayLike | Callable[[float], ArrayLike] | PathLike
 MAX_VALUES = 250_000_000  # states and outputs together: 2 GB
 MAX_SPAN = 1e9  # in the net's fastest time constants; about an hour of solving
 _PIECE_ROWS, _INITIAL_ROWS = 2048, 8192
+_STIFFER = 100  # than anywhere in the model's box, where a solve would seem to hang
 _PIECE_SPAN = 1e5  # short enough for Ctrl-C and progress to stay responsive
 
 
@@ -61,7 +62,7 @@ class Simulation:
         self.amplitude = between("`amplitude`", amplitude, 0, 1e6)
         self.model = model = as_system(model)
         self.start = model.start if start is None else numbers("`start`", start, (model.size,))
-        self.varying = VaryingInput.of(input, model.size)
+        self.varying = VaryingInput.of(input, model)
         constant = one_or_each("`input`", 0 if self.varying else input, model.size)
         if model.discrete and (self.varying or constant.any()):
             raise InputError("a discrete model has no external input: drop `input`")
@@ -85,6 +86,8 @@ class Simulation:
         if duration is None:
             duration = period * (10 if cycles is None else positive("`cycles`", cycles))
         duration = positive("`duration`", duration)
+        if self.varying and (begins := self.varying.times[:1].sum()) >= duration:
+            raise InputError(f"`input` begins at {begins:g}, after the run: count its time from 0")
         if dt is None:
             dt = model.dt / self.speed if model.discrete else min(period, duration) / 100
         self.dt = positive("`dt`", dt)
@@ -165,8 +168,11 @@ class Simulation:
         from oscdesign.runtime.integrator import integrate
 
         rollout = CompiledRollout(self.rollout.system)
-        most = int(np.clip(_PIECE_SPAN / (self.dt * self.rate), 1, _PIECE_ROWS))
+        span = _PIECE_SPAN if rollout.rate_is_bounded else _PIECE_SPAN / _STIFFER
+        most = int(np.clip(span / (self.dt * self.rate), 1, _PIECE_ROWS))
         for done in range(0, rows, most):
+            if rollout.fastest_rate_at(x[None]) > _STIFFER * rollout.scales.fastest_rate:
+                raise SolveError("the run is far out of bounds, and too stiff there: check `input`")
             count = min(most, rows - done)
             # Every piece asks for as many times, so that the solver compiles once.
             times = first + dt * np.minimum(np.arange(_PIECE_ROWS), count - 1)

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from oscdesign.errors import InputError, SolveError
+from oscdesign.disk import blaming
+from oscdesign.errors import InputError, diverged
 from oscdesign.orbits.rollout import Rollout
 from oscdesign.recordings.input_table import read_input
 from oscdesign.systems.box import FAR
+from oscdesign.systems.system import System
 from oscdesign.values import Array, one_or_each
 
 _PIECE_ROWS = 2048
@@ -27,13 +29,16 @@ class VaryingInput:
     values: Array
 
     @classmethod
-    def of(cls, input: Any, size: int) -> "VaryingInput | None":
+    def of(cls, input: Any, model: System) -> "VaryingInput | None":
         """None if it is a constant."""
         if isinstance(input, str | os.PathLike):
-            return cls(None, *read_input(input, size))
+            with blaming(input):
+                return cls(None, *read_input(input, model))
+        if hasattr(input, "columns"):  # a DataFrame
+            return cls(None, *read_input(input, model))
         if not callable(input):
             return None
-        varying = cls(input, np.empty(0), np.empty((0, size)))
+        varying = cls(input, np.empty(0), np.empty((0, model.size)))
         if not np.array_equal(varying._checked(0.0), varying._checked(0.0)):
             raise InputError("`input` must depend on t alone: draw any noise first, and look it up")
         return varying
@@ -89,7 +94,7 @@ def driven_states(
             with np.errstate(over="ignore", invalid="ignore"):
                 failed = solver.step()
             if failed or not np.abs(solver.y / half).max() < FAR**2:
-                raise SolveError("the run diverges, so there are no numbers to return")
+                raise diverged()
             if done < len(times) and times[done] <= solver.t:
                 reached = int(np.searchsorted(times, solver.t, "right"))
                 piece += list(solver.dense_output()(times[done:reached]).T)

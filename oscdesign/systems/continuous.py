@@ -70,6 +70,11 @@ class ContinuousNet(Net):
         return self.readout(x)
 
     @property
+    def state_names(self) -> tuple[str, ...]:
+        plain = np.array_equal(self.readout.matrix, np.eye(self.size))
+        return self.channels if plain and not self.readout.offset.any() else super().state_names
+
+    @property
     def params(self) -> dict[str, Any]:
         alpha = {"alpha": self.squash.alpha} if self.squash.name == "alpha" else {}
         return {"W": self.W, "tau": self.tau, "bias": self.bias, **alpha}

@@ -91,9 +91,14 @@ def check_rule(system: System) -> None:
             lambda x, params: system.rebuilt(params).rule(x), system.start, system.variables
         )
     except IndexError as error:
-        raise InputError(f"the rule reads past an array's end ({error}): {states}") from error
+        raise InputError(
+            f"the rule reads past the end of the state or a parameter ({error}): {states}"
+        ) from error
     except KeyError as error:
-        raise InputError(f"the rule reads the parameter {error}, which `params` lacks") from error
+        raise InputError(
+            f"the rule reads the parameter {error}, which `params` lacks: it is called as "
+            "rule(state, params), with no time"
+        ) from error
     except jax.errors.JAXTypeError as error:
         raise InputError(
             "JAX cannot trace the rule: write it with jax.numpy in place of numpy and math, and "

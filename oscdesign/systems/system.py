@@ -93,6 +93,11 @@ class System(ABC):
         return numbered("x" if type(self).outputs is System.outputs else "y", count)
 
     @property
+    def state_names(self) -> tuple[str, ...]:
+        """Where the outputs are the states, they have the channels' names."""
+        return self.channels if type(self).outputs is System.outputs else numbered("x", self.size)
+
+    @property
     def moving(self) -> Array:
         """Which channels depend on the state."""
         return np.ones(len(self.channels), bool)

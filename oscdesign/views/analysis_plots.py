@@ -135,4 +135,6 @@ def _view(analysis: Analysis, plane: Sequence[int]) -> Array:
     states = np.vstack([found.states[:, list(plane)] for found in shown] or [box.centre])
     low, high = states.min(axis=0), states.max(axis=0)
     room = np.where(high - low > 1e-3 * box.half, 0.4 * (high - low), box.half)
-    return np.c_[low - room, high + room]
+    # Beyond its own range a model may mean nothing, as with a negative concentration.
+    least, most = np.minimum(box.ends[0], low - room / 8), np.maximum(box.ends[1], high + room / 8)
+    return np.c_[np.maximum(low - room, least), np.minimum(high + room, most)]

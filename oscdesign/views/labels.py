@@ -24,8 +24,7 @@ def time_label(model: System, what: str = "time") -> str:
 
 
 def state_name(model: System, k: int) -> str:
-    """Where the outputs are the states, they have the channels' names."""
-    return short(model.channels[k]) if type(model).outputs is System.outputs else f"x{k + 1}"
+    return short(model.state_names[k])
 
 
 def label_plane(axes: Axes, model: System, plane: Sequence[int]) -> None:

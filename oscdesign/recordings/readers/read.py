@@ -1,6 +1,7 @@
 """The one way in to the readers."""
 
 import os
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -11,7 +12,7 @@ from oscdesign.recordings.readers.arrays import array_table
 from oscdesign.recordings.readers.channels import Columns, Selection, select
 from oscdesign.recordings.readers.formats import read_table
 from oscdesign.recordings.readers.ros_columns import label_ros_columns
-from oscdesign.recordings.readers.table import check_only_demo
+from oscdesign.recordings.readers.table import Demo, Table, check_only_demo
 
 
 def read(
@@ -28,17 +29,21 @@ def read(
     """The options are those of `inspect`. `timeless` lets rows stand for time."""
     if isinstance(columns, str):
         columns = [columns]
+    table = table_of(source, demo, topic, comma_splits=None if columns is None else 1 in columns)
+    label_ros_columns(table)
+    return select(table, found, dt=dt, time=time, columns=columns, timeless=timeless)
+
+
+def table_of(
+    source: Any, demo: Demo = None, topic: str | None = None, comma_splits: bool | None = None
+) -> Table:
     if isinstance(source, str | os.PathLike):
-        comma_splits = None if columns is None else 1 in columns
-        table = read_table(source, demo, topic, comma_splits)
-    elif topic is not None:
+        return read_table(source, demo, topic, comma_splits)
+    if topic is not None:
         raise InputError("`topic` is for a ROS bag, not an array: leave it out")
-    elif hasattr(source, "iloc"):  # a pandas DataFrame or Series
+    if hasattr(source, "iloc"):  # a pandas DataFrame or Series
         from oscdesign.recordings.readers.frames import frame_table
 
         check_only_demo(demo)
-        table = frame_table(source)
-    else:
-        table = array_table(source, demo)
-    label_ros_columns(table)
-    return select(table, found, dt=dt, time=time, columns=columns, timeless=timeless)
+        return frame_table(source)
+    return array_table(source, demo)

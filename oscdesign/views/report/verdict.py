@@ -1,9 +1,13 @@
 """What a reader of a report needs first, in plain words."""
 
+import numpy as np
+
 from oscdesign.analysis.analyze import Analysis
-from oscdesign.orbits.attractor import FIXED_POINT, STABLE
+from oscdesign.numerics.curves import extent
+from oscdesign.orbits.attractor import FIXED_POINT, STABLE, Attractor
 from oscdesign.recordings.diagnostics import dropped_lines
 from oscdesign.systems.net import Net
+from oscdesign.systems.system import System
 from oscdesign.training.result import FitResult
 from oscdesign.values import counted
 from oscdesign.views.attractor_summary import percent
@@ -40,10 +44,12 @@ def verdict(analysis: Analysis, fit: FitResult | None) -> tuple[str, str, str]:
         if fit.error is None or fit.period is None:
             doubts.append("its own start does not reach that rhythm")
         else:
-            sentences.append(f"It follows its target to {100 * fit.error:.2g}% RMS.")
+            sentences.append(f"It follows its target's shape to {100 * fit.error:.2g}% RMS.")
             close = fit.error <= _FAITHFUL or fit.accuracy is not None and fit.accuracy.excess <= 1
-            if not close or abs(fit.period / fit.target.period - 1) > 0.01:
+            if not close:
                 doubts.append("it is not close to its target")
+            if abs(fit.period / fit.target.period - 1) > 0.01:
+                doubts.append(f"its target's period is {_time(analysis, fit.target.period)}")
     made = net.notes.get("made")
     if isinstance(made, dict) and made.get("misses"):
         doubts.append(f"its fit missed what was asked ({'; '.join(map(str, made['misses']))})")
@@ -61,11 +67,18 @@ def changes_since_fit(analysis: Analysis, fit: FitResult | None) -> list[str]:
         changes.append(f"its file claims a period of {net.period:.4g}, but it has {now}")
     elif net.period and cycle and net.x0 is not None and not cycle.passes(net.x0, within=0.01):
         changes.append("its x0 is not on its cycle")
+    elif net.period and fit and fit.cycle and _starts_elsewhere(net, fit.cycle):
+        changes.append("its x0 is not at its target's phase 0")
     made, error = net.notes.get("made"), fit.error if fit else None
     claimed = made.get("error") if isinstance(made, dict) else None
     if isinstance(claimed, float) and error and abs(error - claimed) > 1e-3 + 0.05 * claimed:
         changes.append(f"its error was {claimed:.2%}, and is {error:.2%}")
     return changes
+
+
+def _starts_elsewhere(net: System, judged: Attractor) -> bool:
+    off = np.linalg.norm(judged.states[0] - net.start)
+    return net.x0 is not None and bool(off > 0.05 * extent(judged.states))
 
 
 def key_figures(net: Net, analysis: Analysis, fit: FitResult | None) -> list[tuple[str, str]]:
