@@ -22,7 +22,7 @@ class Targets(NamedTuple):
 
     @classmethod
     def of(cls, basins: Basins) -> "Targets":
-        balls, box = basins.scanner.careful.balls, basins.scanner.survey.box
+        balls, box = basins.scanner.careful.balls, basins.scanner.finder.box
         balls = type(balls)(*map(np.asarray, balls))
         used = np.isfinite(np.ravel(balls.thresholds))
         twice = np.reshape(balls.twice_centres, (len(used), -1))[used]

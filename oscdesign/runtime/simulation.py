@@ -23,7 +23,7 @@ Input = ArrayLike | Callable[[float], ArrayLike] | PathLike
 MAX_VALUES = 250_000_000  # states and outputs together: 2 GB
 MAX_SPAN = 1e9  # in the net's fastest time constants; about an hour of solving
 _PIECE_ROWS, _INITIAL_ROWS = 2048, 8192
-_STIFFER = 100  # than anywhere in the model's box, where a solve would seem to hang
+_STIFFER = 30  # than at the start or anywhere in the model's box: a solve would seem to hang
 _PIECE_SPAN = 1e5  # short enough for Ctrl-C and progress to stay responsive
 
 
@@ -168,10 +168,11 @@ class Simulation:
         from oscdesign.runtime.integrator import integrate
 
         rollout = CompiledRollout(self.rollout.system)
+        stiffest = _STIFFER * rollout.fastest_rate_at(self.start[None])
         span = _PIECE_SPAN if rollout.rate_is_bounded else _PIECE_SPAN / _STIFFER
         most = int(np.clip(span / (self.dt * self.rate), 1, _PIECE_ROWS))
         for done in range(0, rows, most):
-            if rollout.fastest_rate_at(x[None]) > _STIFFER * rollout.scales.fastest_rate:
+            if rollout.fastest_rate_at(x[None]) > stiffest:
                 raise SolveError("the run is far out of bounds, and too stiff there: check `input`")
             count = min(most, rows - done)
             # Every piece asks for as many times, so that the solver compiles once.
