@@ -10,7 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oscdesign.analysis.basins.scan import Basins, scan
-from oscdesign.analysis.performance import Performance, p_ss_figures, performance
+from oscdesign.analysis.performance import (
+    Performance,
+    matching_outputs,
+    p_ss_figures,
+    performance_of,
+)
 from oscdesign.analysis.region import Grid, Scatter, nullclines
 from oscdesign.chunks import Runner
 from oscdesign.errors import InputError, SolveError
@@ -65,17 +70,18 @@ class Analysis:
     @property
     def unstable_points(self) -> list[Attractor]:
         """With those of uncertain stability. Beyond two states, some may be missing."""
-        points = self.basins.scanner.finder.regions.equilibria
+        points = self.basins.scanner.finder.known.equilibria
         return [point for point in points if point.verdict != STABLE]
 
     @cached_property
     def cycle(self) -> Attractor | None:
         """The model's own cycle: the one that x0 reaches, or else the one of largest share."""
-        scanner, x0 = self.basins.scanner, self.model.start
-        if self.model.x0 is not None and (label := scanner.careful.labels(x0[:, None])[0]) >= 0:
-            reached = scanner.finder.regions.attractors[label]
-            if reached.kind == CYCLE:
-                return reached
+        if self.model.x0 is not None:
+            [label] = self.basins.scanner.finder.fates(self.model.start[:, None]).labels.tolist()
+            if label in self.basins.order:
+                reached = self.attractors[self.basins.order.index(label)]
+                if reached.kind == CYCLE:
+                    return reached
         return next((found for found in self.attractors if found.kind == CYCLE), None)
 
     @cached_property
@@ -162,7 +168,7 @@ class Analysis:
         """Fine enough to time a recovery by."""
         assert cycle.period is not None
         dt = self.basins.scanner.finder.dt
-        return dt if self.model.discrete else min(dt / 2, cycle.period / 128)
+        return dt if self.model.discrete else min(dt, cycle.period / 128)
 
     def _with_phase(self, cycle: Attractor | None) -> Attractor:
         cycle = cycle or self.cycle
@@ -178,6 +184,7 @@ def analyze(
     starts: int = DEFAULT_STARTS,
     bounds: ArrayLike | None = None,
     seed: int = 0,
+    patience: float = 1,
     min_basin: float | None = None,
     max_floquet: float | None = None,
     progress: Progress = silent,
@@ -188,6 +195,7 @@ def analyze(
         target: What P_ss is measured against, as `fit` takes it. By default the model's own.
         starts: How many random starts the shares are taken from.
         bounds: Their range: (low, high), or a pair for each state. By default the model's own.
+        patience: A factor on how long slow starts are followed, before they are left undecided.
         min_basin: Makes it a miss if the model's own cycle has a smaller share.
         max_floquet: Makes it a miss if its multiplier is larger, or may be.
     """
@@ -196,7 +204,9 @@ def analyze(
             raise InputError(f"{name} must be at most 1, not {limit:g}: write 90% as 0.9")
     model = as_system(model)
     wanted = model.target if target is None else read_target(target)[0]
-    halves = performance(model, wanted) if wanted else None
+    if wanted:  # a target that does not match is refused before the scan
+        matching_outputs(model, wanted, model.start)
     scatter = Scatter.of(model.box.part(range(model.size), bounds), starts, seed, "`starts`")
-    basins = scan(model, scatter, Runner(progress=progress), unreached=True)
+    basins = scan(model, scatter, Runner(progress=progress), patience, for_shares=True)
+    halves = performance_of(basins.scanner.finder.rollout, wanted) if wanted else None
     return Analysis(basins, halves, min_basin, max_floquet)

@@ -16,7 +16,7 @@ from oscdesign.orbits.equilibria import equilibria, seeds
 from oscdesign.systems.system import System
 from oscdesign.values import Array
 
-_DRAFT_ROUNDS, _MOST_STEPS = 6, 20_000
+_DRAFT_ROUNDS, _DRAFT_PATIENCE, _MOST_STEPS = 6, 0.25, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +53,11 @@ def phase_plane(
 
 
 def _careful(system: System, grid: Grid) -> tuple[Sequence[Attractor], Array]:
-    basins = scan(system, grid, Runner(), unreached=True)
-    return basins.attractors, basins.labels
+    basins = scan(system, grid, Runner())
+    # Those that no start in the view has reached are drawn too.
+    known = basins.scanner.finder.known.attractors
+    order = [*basins.order, *(k for k in range(len(known)) if k not in basins.order)]
+    return [known[k] for k in order], basins.labels
 
 
 def _draft(system: System, grid: Grid) -> tuple[Sequence[Attractor], Array]:
@@ -65,6 +68,6 @@ def _draft(system: System, grid: Grid) -> tuple[Sequence[Attractor], Array]:
         census.run(_DRAFT_ROUNDS)
         if census.mild.all():
             return [found.attractors[0] for found in census.found], census.labels.reshape(shape)
-    finder = AttractorFinder(system, starts.T)
-    labels = finder.label(starts.T).labels
-    return finder.regions.attractors, labels.reshape(shape)
+    finder = AttractorFinder(system, starts.T, _DRAFT_PATIENCE)
+    labels = finder.fates(starts.T).labels
+    return finder.known.attractors, labels.reshape(shape)

@@ -14,6 +14,53 @@ def extent(states: Array) -> Array:
     return np.linalg.norm(np.ptp(states, axis=-2), axis=-1)
 
 
+def thinned(states: Array, most: int) -> Array:
+    return states[np.linspace(0, len(states), min(most, len(states)), endpoint=False).astype(int)]
+
+
+def squared_distances(points: Array, others: Array) -> Array:
+    squared = points @ (-2 * others.T)
+    squared += np.vecdot(others, others)
+    squared += np.vecdot(points, points)[:, None]
+    return squared
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def nearest(points: Array, others: Array) -> Array:
+    """Each point's distance to the nearest of the others."""
+    if not len(others):
+        return np.full(len(points), np.inf)
+    return np.linalg.norm(points - others[nearest_rows(points, others)], axis=-1)
+
+
+def nearest_rows(points: Array, others: Array) -> Array:
+    """Which of the others is nearest to each point. Both may have a first axis, for many sets."""
+    halves = np.vecdot(others, others)[..., None] / 2
+    # One product gives |other|² / 2 − point · other, in pieces that stay in the cache.
+    columns = np.concatenate([-others, halves], axis=-1).mT
+    rows = np.concatenate([points, np.ones_like(points[..., :1])], axis=-1)
+    pieces = min(points.shape[-2], points[..., 0].size * others.shape[-2] // 2**17)
+    found = [(some @ columns).argmin(axis=-1) for some in np.array_split(rows, pieces or 1, -2)]
+    return np.concatenate(found, axis=-1)
+
+
+def along(lap: Array, spacing: float, most: int) -> Array:
+    """Points at even distances along a closed curve."""
+    lap = np.vstack([lap, lap[:1]])
+    length = np.r_[0, np.cumsum(np.linalg.norm(np.diff(lap, axis=0), axis=1))]
+    places = np.linspace(0, length[-1], int(np.clip(length[-1] / spacing, 8, most)), endpoint=False)
+    return np.transpose([np.interp(places, length, column) for column in lap.T])
+
+
+def evenly_along(lap: Array, within: float) -> Array:
+    """As few such points as outline the curve to within this distance."""
+    for count in (2**k for k in range(6, 13)):
+        points = along(lap, 1e-300, count)
+        if nearest_on_curve(thinned(lap, 512), points)[0].max() * np.sqrt(lap.shape[1]) < within:
+            break
+    return points
+
+
 def interpolated(points: Array, rows: Array) -> Array:
     """At fractional rows, by Lagrange's formula. SciPy's splines would take longer to import."""
     first = (rows.astype(int) - STENCIL // 2 + 1).clip(0, len(points) - STENCIL)
@@ -25,10 +72,9 @@ def interpolated(points: Array, rows: Array) -> Array:
     return (weights[:, None] @ points[first[:, None] + nodes])[:, 0]
 
 
-def outlines_a_curve(lap: Array) -> bool:
-    """Whether its points follow one another closely, and do not jump about."""
-    turns = np.linalg.norm(fourier.harmonics(lap)[1:], axis=1).argmax() + 1
-    return bool(turns * FEWEST_POINTS <= len(lap))
+def turns_in(lap: Array) -> int:
+    """How often its strongest harmonic turns."""
+    return int(np.linalg.norm(fourier.harmonics(lap)[1:], axis=1).argmax()) + 1
 
 
 def returns(trails: Array, heading: Array, close: float) -> Array:
@@ -61,13 +107,11 @@ def nearest_on_curve(points: Array, curve: Array) -> tuple[Array, Array]:
 
     The curve is taken as straight near each sample. Both may have a first axis, for many curves.
     """
-    count, halves = curve.shape[-2], np.sum(curve**2, axis=-1)[..., None, :] / 2
-    pieces = np.array_split(points, 1 + points[..., 0].size * count // 2**20, axis=-2)
-    nearest = np.concatenate([(halves - some @ curve.mT).argmin(axis=-1) for some in pieces], -1)
+    count, rows = curve.shape[-2], nearest_rows(points, curve)
     before, at, after = (
-        np.take_along_axis(curve, (nearest[..., None] + k) % count, axis=-2) for k in (-1, 0, 1)
+        np.take_along_axis(curve, (rows[..., None] + k) % count, axis=-2) for k in (-1, 0, 1)
     )
     offset, chord = points - at, after - before
-    along = np.clip(np.vecdot(offset, chord) / (np.vecdot(chord, chord) + 1e-300), -0.5, 0.5)
-    across = offset - along[..., None] * chord
-    return np.sqrt(np.vecdot(across, across) / points.shape[-1]), (nearest + 2 * along) / count
+    part = np.clip(np.vecdot(offset, chord) / (np.vecdot(chord, chord) + 1e-30), -0.5, 0.5)
+    across = offset - part[..., None] * chord
+    return np.sqrt(np.vecdot(across, across) / points.shape[-1]), (rows + 2 * part) / count

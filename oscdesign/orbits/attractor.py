@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from oscdesign.numerics import fourier
-from oscdesign.numerics.curves import extent, nearest_on_curve, outlines_a_curve
+from oscdesign.numerics.curves import FEWEST_POINTS, extent, nearest_on_curve, turns_in
 from oscdesign.systems.box import Box
 from oscdesign.systems.system import System
 from oscdesign.values import Array
 
 FIXED_POINT, CYCLE, OTHER = "fixed point", "cycle", "other"
+TORUS, CHAOS, NEUTRAL = "torus", "chaos", "neutral"  # the types of `other`
 STABLE, UNSTABLE, UNCERTAIN = "stable", "unstable", "uncertain"
 UNDECIDED, DIVERGED = -1, -2  # the labels of starts that reach no attractor
 NEAR = 0.02  # a start this close to an attractor, in the box's units, has converged
@@ -22,8 +23,9 @@ _FEWEST_SMOOTH = 17  # states of a cycle; fewer do not say what lies between the
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Attractor:
-    """A fixed point, a cycle, or `other`: a torus or chaos. Fields that do not apply are None.
+    """A fixed point, a cycle, or `other`. Fields that do not apply are None.
 
+    The `type` of an `other` is `torus`, `chaos`, or `neutral` for a continuum of cycles.
     `states` has one row for a fixed point, even phases from phase 0 for a cycle, and otherwise a
     sample of a long run. `exponents` are the largest Lyapunov exponents, per unit of time.
     """
@@ -33,6 +35,8 @@ class Attractor:
     verdict: str = STABLE
     eigenvalues: Array | None = None  # of the Jacobian at a fixed point
     exponents: Array | None = None
+    exponent_errors: Array | None = None
+    type: str | None = None
     period: float | None = None
     steps: float | None = None  # in a map's period
     multipliers: Array | None = None
@@ -50,12 +54,15 @@ class Attractor:
         steps: float | None = None,
     ) -> Self:
         floquet, error = float(floquet), max(float(error), _LEAST_ERROR)
-        verdict = verdict_on(floquet, 1, error)
-        return cls(CYCLE, states, verdict, None, None, period, steps, multipliers, floquet, error)
+        verdict, figures = (
+            verdict_on(floquet, 1, error),
+            (period, steps, multipliers, floquet, error),
+        )
+        return cls(CYCLE, states, verdict, None, None, None, None, *figures)
 
     def __repr__(self) -> str:
         period = "" if self.period is None else f", period={self.period:.6g}"
-        return f"Attractor({self.verdict} {self.kind}{period})"
+        return f"Attractor({self.verdict} {self.type or self.kind}{period})"
 
     @property
     def has_phase(self) -> bool:
@@ -65,11 +72,34 @@ class Attractor:
         return bool(np.abs(self.multipliers[0]) > max(LOCKED, self.floquet or 0))
 
     @property
+    def is_locked(self) -> bool:
+        """Whether it is a map's orbit of whole steps, and its states are exactly those."""
+        return self.steps == len(self.states) and not self.has_phase
+
+    @property
+    def is_gradual(self) -> bool:
+        """Whether a run passes along it in small steps, and does not jump about."""
+        return (self.steps or np.inf) >= FEWEST_POINTS * turns_in(self.states)
+
+    @property
+    def rotation_rate(self) -> float | None:
+        """A map's turns in a step."""
+        return self.steps and (turns_in(self.states) if self.is_locked else 1) / self.steps
+
+    @property
+    def multiplier_errors(self) -> Array | None:
+        if self.multipliers is None or self.exponent_errors is None or self.period is None:
+            return None
+        return np.abs(self.multipliers) * np.expm1(
+            np.minimum(self.exponent_errors * self.period, 9)
+        )
+
+    @property
     def is_smooth(self) -> bool:
         """Whether its states sample a closed curve, and can be interpolated."""
         if self.steps is None:
             return self.kind == CYCLE
-        return len(self.states) >= _FEWEST_SMOOTH and outlines_a_curve(self.states)
+        return len(self.states) >= _FEWEST_SMOOTH and (self.has_phase or self.is_gradual)
 
     def decay(self, slowest: float) -> float:
         """The share of an offset lost in a lap. For a fixed point, its rate in the slowest time."""
@@ -95,7 +125,7 @@ class Attractor:
     def shifted(self, phase: float) -> Self:
         """The same cycle, with its states starting `phase` cycles later."""
         count = len(self.states)
-        if self.is_smooth or self.has_phase:
+        if not self.is_locked:
             return replace(self, states=fourier.resample(self.states, count, phase))
         return replace(self, states=np.roll(self.states, -round(phase * count), axis=0))
 
@@ -132,10 +162,15 @@ class Attractor:
             return found | {"eigenvalues": _pairs(self.eigenvalues)}
         found["centre"] = self.states.mean(axis=0).tolist()
         found["amplitudes"] = self.amplitudes.tolist()
-        if self.exponents is not None:
+        if self.type is not None:
+            found["type"] = self.type
+        if self.exponents is not None and self.exponent_errors is not None:
             found["lyapunov"] = self.exponents.tolist()
+            found["lyapunov_errors"] = self.exponent_errors.tolist()
+        if self.multiplier_errors is not None:
+            found["multiplier_errors"] = self.multiplier_errors.tolist()
         if self.steps is not None:
-            found["rotation_rate"] = 1 / self.steps
+            found["rotation_rate"] = self.rotation_rate
         if self.kind == CYCLE:
             found |= {key: getattr(self, key) for key in ("period", "floquet", "floquet_error")}
             found["multipliers"] = _pairs(self.multipliers)

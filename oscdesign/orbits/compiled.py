@@ -132,7 +132,7 @@ class CompiledRollout(Rollout):
             states = np.concatenate([states, offsets.transpose(1, 2, 0)[:, :, None]])
         dt, every = dt + np.zeros(members), every + np.zeros(members)
         trails = np.empty((members, samples, size))
-        tile, block = members, 512
+        tile, block = members, 1 if samples == 1 and offsets is not None else 512
         stack: Array | None = None
         if self.stack is not None:
             tile, block = int(np.clip(_LANES // runs, 1, 64)), 1 if samples == 1 else 64

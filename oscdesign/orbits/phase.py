@@ -28,7 +28,7 @@ def phase_response(rollout: Rollout, cycle: Attractor) -> Array:
     size, lap = cycle.states.shape[1], cycle.steps or len(cycle.states)
     dt, states = cycle.period / lap, cycle.states
     if cycle.steps is not None:  # a map's lap does not close, so it runs on until that is forgotten
-        steps = round(lap * (1 + _laps_to_shrink(cycle, 1e-3)))
+        steps = max(PHASES, round(lap)) + round(lap * _laps_to_shrink(cycle, 1e-3))
         states = np.vstack([states[0], rollout.run(states[0], dt, steps - 1)])
     piece = int(np.clip(2**20 // size**2, 1, 512))
 
@@ -48,7 +48,9 @@ def phase_response(rollout: Rollout, cycle: Attractor) -> Array:
         for jacobian in jacobians(first)[::-1]:
             backwards.append(adjoint := adjoint @ jacobian)
 
-    rows = np.arange(int(lap) + 2)
+    # A map that turns fast needs many laps to visit every phase.
+    is_fast = lap < PHASES / 8 and cycle.steps is not None
+    rows = np.arange(PHASES if is_fast else int(lap) + 2)
     found = np.array(backwards[::-1])[rows % len(states)]
     if cycle.steps is None:
         heading = rollout.velocity(states)[rows % len(states)] * cycle.period
@@ -56,7 +58,10 @@ def phase_response(rollout: Rollout, cycle: Attractor) -> Array:
         waves = np.exp(2j * np.pi * np.outer(rows / lap, range(len(cycle.states) // 2 + 1)))
         heading = (waves @ fourier.harmonics(2 * np.pi * fourier.derivative(cycle.states))).real
     response = found / np.sum(found * heading, axis=1, keepdims=True)
-    return CubicSpline(rows / lap, response)(np.arange(PHASES) / PHASES)
+    phases = np.arange(PHASES) / PHASES
+    if is_fast:
+        return np.transpose([np.interp(phases, rows / lap, each, period=1) for each in response.T])
+    return CubicSpline(rows / lap, response)(phases)
 
 
 def asymptotic_phase(rollout: Rollout, cycle: Attractor, starts: Array, dt: float) -> Array:

@@ -67,6 +67,11 @@ class Rollout:
         trails, _, offsets = self._trace(x[:, None], offsets, dt, steps, 1)
         return trails, offsets
 
+    def pushed(self, x: Array, offsets: Array, dt: float, steps: int) -> tuple[Array, Array]:
+        """The same, with only the last states."""
+        _, ends, offsets = self._trace(x[:, None], offsets, dt * steps, 1, steps)
+        return ends[:, 0], offsets
+
     def velocity(self, x: Array) -> Array:
         return self._velocity(x, None)[0]
 
@@ -90,7 +95,7 @@ class Rollout:
             return TimeScales(1 / system.dt, system.dt * np.clip(steps / (2 * np.pi), 1, 1000))
         if self.rate_is_bounded and (known := (self.stack or system).time_scales):
             return known
-        rates = self._rates(probes := self.box.filled(_PROBES))
+        rates = self.rates(probes := self.box.filled(_PROBES))
         crossing = np.nan_to_num(np.abs(self.velocity(probes) / self.box.half), posinf=0)
         fastest = rates.max(axis=(-2, -1))
         fastest = np.where(fastest > 0, fastest, crossing.max(axis=(-2, -1)) + 1e-9)
@@ -107,7 +112,7 @@ class Rollout:
 
     def fastest_rate_at(self, states: Array) -> float:
         rate = float(self.scales.fastest_rate)
-        return rate if self.rate_is_bounded else max(rate, float(self._rates(states).max()))
+        return rate if self.rate_is_bounded else max(rate, float(self.rates(states).max()))
 
     @property
     def likely_period(self) -> float:
@@ -140,7 +145,8 @@ class Rollout:
             coarse, steps = fine, 2 * steps
         raise SolveError(f"it is too stiff: a period needs over {self.patience // 2:,} steps")
 
-    def _rates(self, states: Array) -> Array:
+    def rates(self, states: Array) -> Array:
+        """The sizes of the Jacobian's eigenvalues at each state."""
         jacobians = np.nan_to_num(self.jacobians(states)[1], posinf=0, neginf=0)
         return np.abs(np.linalg.eigvals(jacobians))
 

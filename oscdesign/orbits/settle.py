@@ -6,11 +6,10 @@ from enum import Enum
 import numpy as np
 
 from oscdesign.errors import InputError, SolveError
-from oscdesign.numerics.curves import extent, returns
-from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, OTHER, STABLE, Attractor, safe_radius
+from oscdesign.numerics.curves import extent
+from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, STABLE, Attractor, safe_radius
 from oscdesign.orbits.equilibria import fixed_points
 from oscdesign.orbits.invariant_curve import cycle_of_map
-from oscdesign.orbits.lyapunov import exponents_along
 from oscdesign.orbits.rollout import Rollout
 from oscdesign.orbits.shooting import EXACT, PRECISION, cycles_in, shoot
 from oscdesign.systems.box import FAR
@@ -18,7 +17,6 @@ from oscdesign.values import Array
 
 # Ever longer looks at a run, in guessed periods. A map can follow its target long and then leave.
 _FLOW_LOOKS, _MAP_LOOKS = (2.5, 6, 12, 24, 48, 96, 192), (200, 400)
-_CLOUD = 4096  # states kept of a torus or chaos
 
 
 class NoCycle(Enum):
@@ -35,37 +33,37 @@ def settle(
     rollout: Rollout,
     x: Array,
     looks: Iterable[tuple[float, int]],
-    is_known: Callable[[Array], bool] = lambda states: False,
-    name_other: bool = False,
+    is_known: Callable[[Array, float], bool] = lambda states, duration: False,
     precision: float = PRECISION,
-) -> Attractor | NoCycle:
-    """Each look is a step and a count of them. `name_other` also names a torus or chaos."""
+) -> tuple[Attractor | NoCycle, Array]:
+    """Each look is a step and a count of them. It also gives the last half of the last look."""
     box = rollout.box
     for dt, steps in looks:
         states = rollout.run(x, dt, steps)
         x, late = states[-1], states[steps // 2 :]
         if not np.abs(box.scaled(x)).max() < FAR:
-            return NoCycle.DIVERGED
-        if is_known(late):
-            return NoCycle.KNOWN
+            return NoCycle.DIVERGED, late
+        if is_known(late, len(late) * dt):
+            return NoCycle.KNOWN, late
         first, second, third = (extent(part / box.half) for part in np.array_split(late, 3))
         point = fixed_points(rollout, x[None]).get(0) if third <= 0.9 * first + 1e-12 else None
         if point is not None:
-            distance = np.linalg.norm((x - point.states[0]) / box.half)
+            distance = np.linalg.norm((late - point.states) / box.half, axis=1).max()
             decay = point.decay(rollout.scales.slowest)
             radius = safe_radius(FIXED_POINT, point.states, decay, box)
+            # A run may pass close to a point that it then leaves.
             if third < 1e-12 or distance < radius:
-                return point
+                return point, late
         if rollout.system.discrete:
             cycle = cycle_of_map(rollout, late)
         else:
             cycle = cycles_in(rollout, states[None], dt, precision=precision).get(0)
         if cycle is not None:
-            return cycle
+            return cycle, late
     # A steady shrinking is a weakly damped fixed point.
     if point is not None and point.verdict == STABLE and third * first < 1.05 * second**2:
-        return point
-    return (name_other and _other(rollout, states, dt)) or NoCycle.UNSETTLED
+        return point, late
+    return NoCycle.UNSETTLED, late
 
 
 def find_cycle(
@@ -89,7 +87,7 @@ def find_cycle(
             return cycle
     first, *later = _MAP_LOOKS if system.discrete else flow_looks
     laps = [first, *(n for n in later if n <= 2 * rollout.patience / lap)]
-    found = settle(rollout, x, [(dt, round(count * lap)) for count in laps])
+    found, _ = settle(rollout, x, [(dt, round(count * lap)) for count in laps])
     if isinstance(found, NoCycle):
         return found
     if found.kind == CYCLE:
@@ -110,22 +108,3 @@ def own_cycle(rollout: Rollout, start: Array | None = None) -> Attractor:
             'analyze` finds a cycle, put a state near that in the model\'s "x0"'
         )
     return cycle.from_phase_0(rollout.system)
-
-
-def _other(rollout: Rollout, states: Array, dt: float) -> Attractor | None:
-    """A long run that neither shrinks, grows, drifts nor repeats is on a torus or is chaotic."""
-    scaled, size = rollout.box.scaled(states), states.shape[1]
-    # A flow in the plane has no torus or chaos, and a short run cannot tell them from a cycle.
-    in_plane = size <= 2 and not rollout.system.discrete
-    if in_plane or len(states) * dt < 1000 * rollout.scales.slowest:
-        return None
-    early, late = np.array_split(scaled, 2)
-    spread, drift = np.linalg.norm(early.std(axis=0)), np.linalg.norm(late.mean(0) - early.mean(0))
-    if not 0.9 * spread < np.linalg.norm(late.std(axis=0)) < 1.1 * spread or drift > spread:
-        return None
-    # A run that comes back exactly on every lap is on a neutral or very slowly settling cycle.
-    [ago] = returns(scaled[None, :-1], scaled[None, -1] - scaled[None, -3], EXACT)
-    if len(ago) > 10 and ago[0] < len(states) / 50 and np.ptp(np.diff(ago[:10])) < 0.01 * ago[0]:
-        return None
-    picks = np.sort(np.random.default_rng(0).integers(len(states), size=_CLOUD))
-    return Attractor(OTHER, states[picks], exponents=exponents_along(rollout, states, dt))

@@ -14,6 +14,8 @@ EXACT = 2e-3  # a return this close is taken for a whole lap
 _LAPS_TRIED = 4  # a cycle may pass close to itself, so the nearest return need not be a lap
 _MIN_STEPS, _NEWTON_STEPS, _HALVINGS = 32, 14, 6
 _ROUGHLY = 0.03  # a correction from which the step is halved, as well
+_CLEARLY_UNSTABLE = 2  # a multiplier that is not worth refining
+_AFFORDABLE = 2e6  # steps × states², in a lap that only comes close
 
 
 def cycles_in(
@@ -34,7 +36,8 @@ def cycles_in(
     laps = returns(scaled, heading, close)
     if len(x) == 1 and x.shape[1] > 2:
         exact = returns(scaled, heading, EXACT)[:, :1]
-        laps = np.unique(np.c_[laps[:, :_LAPS_TRIED], exact], axis=1)
+        tried = 1 + np.sum(np.cumsum(laps[0, 1:_LAPS_TRIED]) * every * x.size**2 < _AFFORDABLE)
+        laps = np.unique(np.c_[laps[:, :tried], exact], axis=1)
     else:  # no cycle in the plane crosses itself, and a stack is given only a quick look
         laps = laps[:, :1]
     for lap in laps.T:
@@ -69,6 +72,8 @@ def shoot(
     steps, left = steps.astype(int), np.arange(count)
     most_steps = np.minimum(steps * 2**_HALVINGS, np.maximum(2 * steps, rollout.patience // 2))
     earlier = np.full(count, np.nan)  # the multiplier under a step twice as long
+    worst = np.full(count, np.inf)  # a correction that would show that Newton's method is lost
+    polished = claimed
     for attempt in range(_NEWTON_STEPS):
         going = np.zeros(count, bool)
         for group in [left[steps[left] == each] for each in np.unique(steps[left])]:
@@ -78,9 +83,16 @@ def shoot(
             # A long jump may land on a cycle that this run would never reach.
             moved = np.linalg.norm((x[group] - near[group]) / lap.half, axis=1)
             sound = (moved < close * lap.width) & (np.abs(lap.change[:, -1]) < period[group] / 4)
+            sound &= lap.correction < worst[group]
+            worst[group] = np.maximum(lap.correction, _ROUGHLY / 10)
             done = sound & (lap.correction < (precision if is_flow else 1e-10))
             if is_flow and (attempt or not claimed):
                 done &= ~np.isnan(earlier[group])  # only a halved step shows the step's error
+            # Near a saddle, even so small a correction moves the multipliers. So take it first.
+            again = np.zeros(len(group), bool)
+            if is_flow and count == 1 and done[0] and not polished:
+                polished = again[0] = lap.multipliers(done)[2][0] > 10 * precision
+                done &= ~again
             laps = lap.turns(done)
             cycles = lap.cycles(done & (laps == 1), period[group], earlier[group])
             found |= {int(group[k]): cycle for k, cycle in cycles.items()}
@@ -88,10 +100,11 @@ def shoot(
             steps[group] = -(-steps[group] // laps)
             going[group] = sound & (~done | (laps > 1))
             if is_flow:
-                finer = going[group] & (lap.correction < _ROUGHLY)
+                finer = going[group] & (lap.correction < _ROUGHLY) & ~again
                 finer &= 2 * steps[group] <= most_steps[group]
                 earlier[group[finer]] = lap.multipliers(finer)[1] ** (1 / laps[finer])
                 steps[group[finer]] *= 2
+                going[group] &= ~(earlier[group] > _CLEARLY_UNSTABLE)
         if not len(left := np.flatnonzero(going)):
             break
     return found

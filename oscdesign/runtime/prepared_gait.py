@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.numerics.curves import outlines_a_curve
 from oscdesign.orbits.attractor import Attractor
 from oscdesign.orbits.rollout import Rollout
 from oscdesign.orbits.settle import own_cycle
@@ -79,7 +78,7 @@ def _one_lap(net: ContinuousNet | DiscreteNet) -> tuple[Attractor, float, Array]
     """The net's cycle, its step, and the states at each from phase 0."""
     rollout = Rollout(net)
     cycle = own_cycle(rollout)
-    if net.discrete and not outlines_a_curve(cycle.states):
+    if not cycle.is_gradual:
         raise InputError("the model's cycle jumps between a few states, so it has no phase")
     start, period = cycle.states[0], cycle.period or 0
     if net.x0 is not None and cycle.passes(net.x0, within=0.003):

@@ -13,7 +13,6 @@ from oscdesign.analysis.performance import (
 )
 from oscdesign.analysis.robustness import kick_response, reach
 from oscdesign.numerics import fourier
-from oscdesign.numerics.curves import outlines_a_curve
 from oscdesign.orbits.rollout import Rollout
 from oscdesign.orbits.settle import NoCycle, find_cycle
 from oscdesign.systems.continuous import ContinuousNet
@@ -36,7 +35,7 @@ def judge(net: Net, target: Target, method: str, history: History) -> FitResult:
     net = replace(net, target=target)
     rollout = Rollout(net)
     cycle = find_cycle(rollout, target.period)
-    if not isinstance(cycle, NoCycle) and net.discrete and not outlines_a_curve(cycle.states):
+    if not isinstance(cycle, NoCycle) and not cycle.is_gradual:
         cycle = NoCycle.UNSETTLED
     if isinstance(cycle, NoCycle):
         scores = Performance(0, 0) if cycle is NoCycle.STIFF else performance_of(rollout, target)

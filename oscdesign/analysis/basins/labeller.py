@@ -1,5 +1,7 @@
 """The scan's inner loop: step many starts by the system's own rule, and test them against balls."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
@@ -16,6 +18,8 @@ from oscdesign.systems.system import System
 from oscdesign.values import Array
 
 BALLS_AT_ONCE = 8
+LOOKS = 16  # in a trail
+_RUNS = 256  # of a trail in one call on a CPU
 _TILES = 16  # in one call on a CPU
 
 
@@ -45,8 +49,8 @@ class Balls(NamedTuple):
 class Labeller:
     """States are shaped (size, starts), so that the starts lie along the processor's vectors."""
 
-    def __init__(self, system: System) -> None:
-        self._system, box = system, system.box
+    def __init__(self, system: System, workers: int | None = 1) -> None:
+        self._system, self._workers, box = system, workers, system.box
         self.dtype: Any = np.float32 if system.single_precision else np.float64
         self._exact, self._rough = Dynamics.of(system), Dynamics.of(system.roughly())
         numbers = pack(system), box.centre[:, None], 1 / box.half[:, None]
@@ -55,13 +59,36 @@ class Labeller:
         # A tile's arrays stay in the cache. An accelerator wants all the starts that it can get.
         if jax.default_backend() == "cpu":
             self._tile = 1024 if system.size <= 8 else 512
-            self.batch = _TILES * self._tile
+            self.batch, self._runs = _TILES * self._tile, _RUNS if system.size <= 16 else _RUNS // 2
         else:
             self._tile = self.batch = max(2**12, 2**20 // system.size)
+            self._runs = 2**11
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine builds its own, for its own device."""
         return Labeller, (self._system,)
+
+    def cost(self, runs: int) -> float:
+        """Of a step, in units of about a nanosecond."""
+        size = self._system.size
+        return max(runs, _RUNS) * size * (1 + size / 16) * (1 if self.dtype is np.float32 else 3)
+
+    def trail(self, x: Array, dt: float, steps: int) -> Array:
+        """The states after every so many steps, shaped (LOOKS, starts, size)."""
+        size, count = x.shape
+        tiles = np.empty((-(-count // self._runs) * self._runs, size), self.dtype)
+        tiles[:count], tiles[count:] = x.T, x[:, 0]
+        counts = np.array([steps, dt], self.dtype)
+
+        def one(tile: Array) -> Any:
+            with jax.enable_x64(not self._system.single_precision):
+                return np.asarray(_trail(self._exact, self._numbers[0], tile, counts))
+
+        parts = np.split(tiles, len(tiles) // self._runs)
+        if self._workers == 1 or steps * self.cost(count) < 1e5:
+            return np.concatenate([*map(one, parts)], axis=1)[:, :count]
+        with ThreadPoolExecutor(self._workers or os.cpu_count()) as threads:
+            return np.concatenate([*threads.map(one, parts)], axis=1)[:, :count]
 
     def capture(
         self, x: Array, balls: Balls, dt: float, steps: int, rough: bool = False
@@ -113,4 +140,16 @@ def _capture_tiles(
         return lax.fori_loop(0, tiles, one_tile, (x, jnp.zeros(x.shape[1], np.int16)))
 
 
+def _trail_of_tile(dynamics: Dynamics, packed: Any, x: Any, counts: Any) -> Any:
+    steps, dt, step = counts[0].astype(np.int32), counts[1], dynamics.on_columns("step", packed)
+
+    def look(x: Any, _: None) -> Any:
+        x = lax.fori_loop(0, steps, lambda _, x: step(x, dt), x)
+        return x, x
+
+    with jax.default_matmul_precision("float32"):
+        return lax.scan(look, x.T, length=LOOKS)[1].mT
+
+
+_trail = jit_on_one_core(_trail_of_tile, "dynamics")
 _capture = jit_on_one_core(_capture_tiles, "dynamics", "tile")

@@ -1,10 +1,12 @@
 """Label every start. A large grid goes by the quick rule, and its edges are then repaired."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from oscdesign.analysis.basins.audit import Audit
 from oscdesign.analysis.basins.capture import Capture
 from oscdesign.analysis.basins.scanner import PILOT, Scanner
 from oscdesign.analysis.region import Grid, Scatter
@@ -15,30 +17,80 @@ from oscdesign.values import Array
 
 _TILE = 4  # cells along the side of a square that is repaired as a whole
 _WORTH_TWO_RULES = 10 * PILOT
+_MOST_WRONG, _RESCANS = 5e-4, 3  # by the audit, for a scan to end; and how often to try for that
+_SENSITIVE = 0.01  # where more labels than this depend on the step, halving it will not do
 
 
-def label_all(system: System, starts: Grid | Scatter, runner: Runner) -> tuple[Scanner, Array]:
-    pilot = np.random.default_rng(0).choice(starts.count, min(PILOT, starts.count), replace=False)
-    scanner = Scanner(system, starts.states(pilot), runner)
-    shape = (len(starts.x),) * 2 if isinstance(starts, Grid) else (starts.count,)
-    labels = np.empty(shape, np.int16)
-    chunks = min(len(labels), -(-starts.count // scanner.chunk))
-    bands = np.array_split(np.arange(len(labels)), chunks)
+def label_all(
+    system: System, starts: Grid | Scatter, runner: Runner, patience: float, for_shares: bool
+) -> tuple[Scanner, Array, Audit]:
+    """Scan, audit, and where the audit disagrees, tighten what is at fault and scan again.
+
+    After a chaotic transient no step gives the right label. Such starts are left undecided, unless
+    the scan is only `for_shares`, which they do not bias.
+    """
+    count = min(starts.count, int(np.clip(16 * PILOT // system.size, PILOT // 8, PILOT)))
+    pilot = np.random.default_rng(0).choice(starts.count, count, replace=False)
+    scanner = Scanner(system, starts.states(pilot), runner, patience)
+    quick, rescans = isinstance(starts, Grid) and starts.count >= _WORTH_TWO_RULES, 0
     while True:
-        quick = isinstance(starts, Grid) and starts.count >= _WORTH_TWO_RULES
-        rule = scanner.quick() if quick else scanner.careful
-        if isinstance(starts, Grid):
-            work: Callable[[Array], Array]
-            work, parts = partial(_label_rows, rule, starts), bands
-        else:
-            work, parts = rule.labels, [starts.points[b[0] : b[-1] + 1].T for b in bands]
-        for k, found in runner.each(work, parts, "labelling", rule):
-            labels[bands[k][0] : bands[k][-1] + 1] = found.reshape(-1, *shape[1:])
+        labels = _scanned(scanner, starts, scanner.quick() if quick else scanner.careful)
         if quick and isinstance(starts, Grid):
             _repair(scanner, starts, labels, pilot[labels.ravel()[pilot] != scanner.pilot_labels])
-        # The balls were sized without a new attractor, and may have taken some of its starts.
         if not scanner.examine(starts.states, labels.ravel()):
-            return scanner, labels
+            audit = Audit.of(scanner, starts, labels, seed=rescans)
+            if not scanner.is_stale:
+                if audit.agreement >= 1 - _MOST_WRONG:
+                    return scanner, labels, audit
+                if rescans == _RESCANS or not _tightened(scanner, starts, labels, audit, quick):
+                    break
+                rescans, quick = rescans + 1, False
+        scanner.size_balls()
+    if not for_shares:
+        duration = _predictable(scanner.careful, starts, audit)
+        labels = _scanned(scanner, starts, replace(scanner.careful, duration=duration))
+        audit, scanner.sure_until = Audit.of(scanner, starts, labels, seed=_RESCANS + 1), duration
+    return scanner, labels, audit
+
+
+def _tightened(
+    scanner: Scanner, starts: Grid | Scatter, labels: Array, audit: Audit, was_quick: bool
+) -> bool:
+    """A wrong label that holds with no capture, under the scan's own step, is that step's fault."""
+    finder, cells, weights = scanner.finder, audit.cells[audit.wrong], audit.weights[audit.wrong]
+    by_step = finder.fates(starts.states(cells)).labels == labels.ravel()[cells]
+    if weights @ by_step > _SENSITIVE * finder.patience:
+        return False
+    narrower = weights @ ~by_step > _MOST_WRONG / 2
+    finer = weights @ by_step > _MOST_WRONG / 2 and not finder.system.discrete
+    if narrower:
+        scanner.narrow(audit.fates, halved=not was_quick)
+    if finer:
+        finder.dt /= 2
+    return bool(narrower or finer)
+
+
+def _predictable(rule: Capture, starts: Grid | Scatter, audit: Audit) -> float:
+    """The time within which the rule captured no audited start wrongly, with a margin."""
+    for look in rule.looks(starts.states(audit.cells)):
+        if ((look.labels != UNDECIDED) & (look.labels != audit.fates.labels[look.which])).any():
+            return 0.6 * look.steps * rule.dt
+    return rule.duration
+
+
+def _scanned(scanner: Scanner, starts: Grid | Scatter, rule: Capture) -> Array:
+    shape = (len(starts.x),) * 2 if isinstance(starts, Grid) else (starts.count,)
+    labels = np.empty(shape, np.int16)
+    chunks = min(len(labels), max(2, -(-starts.count // scanner.chunk)))
+    bands = np.array_split(np.arange(len(labels)), chunks)
+    work: Callable[[Array], Array]
+    if isinstance(starts, Grid):
+        work, parts = partial(_label_rows, rule, starts), bands
+    else:
+        work, parts = rule.labels, [starts.points[b[0] : b[-1] + 1].T for b in bands]
+    for k, found in scanner.runner.each(work, parts, "labelling", rule):
+        labels[bands[k][0] : bands[k][-1] + 1] = found.reshape(-1, *shape[1:])
+    return labels
 
 
 def _label_rows(rule: Capture, grid: Grid, rows: Array) -> Array:

@@ -16,12 +16,15 @@ from oscdesign.analysis.basins import statistics
 from oscdesign.analysis.region import Grid, Scatter
 from oscdesign.chunks import Runner, running
 from oscdesign.errors import InputError
+from oscdesign.numerics.curves import thinned
 from oscdesign.orbits.attractor import DIVERGED, UNDECIDED, Attractor
+from oscdesign.orbits.floquet import with_all_multipliers
 from oscdesign.systems.model_file import ModelLike, as_system
 from oscdesign.systems.system import System
 from oscdesign.values import Array, Progress, silent
 
 if TYPE_CHECKING:
+    from oscdesign.analysis.basins.audit import Audit
     from oscdesign.analysis.basins.scanner import Scanner
 
 DEFAULT_GRID = 256
@@ -42,13 +45,26 @@ class Basins:
     model: System
     starts: Grid | Scatter
     labels: Array
-    attractors: tuple[Attractor, ...]
+    order: tuple[int, ...]  # the finder's number for each attractor
     counts: Array  # for each attractor, then diverged and undecided, so that a label indexes it
     scanner: "Scanner"
+    audit: "Audit"
 
     # `oscdesign.methods` attaches these.
     plot: ClassVar[Callable[..., Any]]
     save: ClassVar[Callable[..., None]]
+
+    @cached_property
+    def attractors(self) -> tuple[Attractor, ...]:
+        finder = self.scanner.finder
+        with one_blas_thread():
+            found = (finder.known.attractors[k] for k in self.order)
+            return tuple(with_all_multipliers(finder.rollout, each) for each in found)
+
+    @property
+    def agreement(self) -> float:
+        """The share of the labels that are right, as the audit estimates it."""
+        return self.audit.agreement
 
     @property
     def shares(self) -> Array:
@@ -56,8 +72,10 @@ class Basins:
 
     @property
     def intervals(self) -> list[tuple[float, float]]:
-        """Each share's 95% confidence interval."""
-        return [statistics.interval(count, self.labels.size) for count in self.counts[:-2].tolist()]
+        """Each share's 95% confidence interval, widened by the labels that may be wrong."""
+        found = (statistics.interval(n, self.labels.size) for n in self.counts[:-2].tolist())
+        doubt = float(self.audit.doubt)
+        return [(max(0.0, low - doubt), min(1.0, high + doubt)) for low, high in found]
 
     @property
     def undecided(self) -> float:
@@ -66,6 +84,17 @@ class Basins:
     @property
     def diverged(self) -> float:
         return float(self.counts[DIVERGED] / self.labels.size)
+
+    @cached_property
+    def on_boundary(self) -> float:
+        """The share of the undecided starts that a slight nudge sends to an attractor."""
+        cells = thinned(np.flatnonzero(self.labels.ravel() == UNDECIDED), 64)
+        if not len(cells):
+            return 0.0
+        finder, rng = self.scanner.finder, np.random.default_rng(0)
+        nudges = 1e-3 * (finder.box.random(rng, len(cells)) - finder.box.centre)
+        found = finder.fates(self.starts.states(cells) + nudges.T, longest=128)
+        return float(np.mean(found.labels != UNDECIDED))
 
     @cached_property
     def times(self) -> Array:
@@ -80,12 +109,13 @@ class Basins:
     def convergence(self) -> Array:
         """For each attractor, the median time to converge and the time by which 90% have."""
         flat, rng = self.labels.ravel(), np.random.default_rng(0)
-        sample = rng.choice(flat.size, min(flat.size, _TIMED), replace=False)
+        timed = int(np.clip(8 * _TIMED // self.model.size, 256, _TIMED))
+        sample = rng.choice(flat.size, min(flat.size, timed), replace=False)
         for label in np.flatnonzero(self.counts[:-2] < 32 * flat.size / len(sample)):
             own = np.flatnonzero(flat == label)
             sample = np.union1d(sample, rng.choice(own, min(len(own), 32), replace=False))
         times, labels = self._times(sample), flat[sample]
-        parts = (times[(labels == k) & ~np.isnan(times)] for k in range(len(self.attractors)))
+        parts = (times[(labels == k) & ~np.isnan(times)] for k in range(len(self.order)))
         found = [np.quantile(part, [0.5, 0.9]) if len(part) else [np.nan] * 2 for part in parts]
         return np.array(found).reshape(-1, 2)
 
@@ -109,7 +139,13 @@ class Basins:
             entry |= {"share": float(self.shares[k]), "share_interval": list(interval)}
             entry |= {"time_to_converge": median, "time_to_converge_90": most}
         rest = {"starts": self.labels.size, "undecided": self.undecided, "diverged": self.diverged}
-        return {"attractors": attractors} | rest
+        rest |= {"on_boundary": self.undecided * self.on_boundary}
+        return {
+            "attractors": attractors,
+            **rest,
+            "audited": len(self.audit.cells),
+            "agreement": self.agreement,
+        }
 
     def _times(self, cells: Array) -> Array:
         return self.scanner.times(self.starts.states(cells), self.labels.ravel()[cells])
@@ -124,6 +160,7 @@ def scan_basins(
     at: ArrayLike | None = None,
     random: int | None = None,
     seed: int = 0,
+    patience: float = 1,
     workers: int | None = None,
     executor: Executor | None = None,
     checkpoint: str | PathLike[str] | None = None,
@@ -138,6 +175,7 @@ def scan_basins(
         at: The other states: one value, or one for each state. By default 0.
         random: So many random starts in the whole space, in place of a grid.
         seed: Places the random starts.
+        patience: A factor on how long slow starts are followed, before they are left undecided.
         workers: The threads to use. By default one a core. The labels do not depend on it.
         executor: Runs the chunks instead, as a Dask client's `get_executor()` does.
         checkpoint: A folder that keeps finished chunks until the end, so that a job can resume.
@@ -152,31 +190,38 @@ def scan_basins(
         starts = Scatter.of(model.box.part(range(model.size), bounds), random, seed)
     else:
         raise InputError("`random` fills the whole space: drop it, or `grid`, `plane` and `at`")
-    with running((fingerprint(model), starts), workers, executor, checkpoint, progress) as runner:
-        return scan(model, starts, runner)
+    job = fingerprint(model), starts, patience
+    with running(job, workers, executor, checkpoint, progress) as runner:
+        return scan(model, starts, runner, patience)
 
 
-def scan(model: System, starts: Grid | Scatter, runner: Runner, unreached: bool = False) -> Basins:
-    """`unreached` also lists the attractors that were found but that no start reached."""
+def scan(
+    model: System,
+    starts: Grid | Scatter,
+    runner: Runner,
+    patience: float = 1,
+    for_shares: bool = False,
+) -> Basins:
+    """`for_shares` keeps unpredictable labels, and lists attractors that no start reached too."""
     from oscdesign.analysis.basins.labelling import label_all
 
     with one_blas_thread():
-        scanner, labels = label_all(model, starts, runner)
-    found = scanner.finder.regions.attractors
+        scanner, labels, audit = label_all(model, starts, runner, patience, for_shares)
+    found = scanner.finder.known.attractors
     pieces = np.array_split(labels.ravel(), -(-labels.size // _PIECE))
     # Labels come in long runs, and counting the runs is several times as quick.
     counts = np.zeros(len(found) + 2, int)
     for piece in pieces:
         ends = np.r_[np.flatnonzero(piece[1:] != piece[:-1]), len(piece) - 1]
         np.add.at(counts, piece[ends], np.diff(ends, prepend=-1))
-    order = [k for k in np.argsort(-counts[:-2], kind="stable") if counts[k] or unreached]
+    order = [k for k in np.argsort(-counts[:-2], kind="stable") if counts[k] or for_shares]
     if order != list(range(len(order))):
         renamed = np.r_[np.zeros(len(found)), DIVERGED, UNDECIDED].astype(np.int16)
         renamed[order] = range(len(order))
         for piece in pieces:
             piece[:] = renamed.take(piece)
-    attractors = tuple(found[k] for k in order)
-    return Basins(model, starts, labels, attractors, counts[[*order, DIVERGED, UNDECIDED]], scanner)
+    counts = counts[[*order, DIVERGED, UNDECIDED]]
+    return Basins(model, starts, labels, tuple(map(int, order)), counts, scanner, audit)
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

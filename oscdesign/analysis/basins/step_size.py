@@ -2,19 +2,21 @@
 
 import numpy as np
 
+from oscdesign.analysis.basins.known import Outline
 from oscdesign.errors import InputError
-from oscdesign.numerics.curves import nearest_on_curve
+from oscdesign.numerics.curves import thinned
 from oscdesign.orbits.attractor import UNCERTAIN, Attractor
 from oscdesign.orbits.rollout import MAX_STIFFNESS, Rollout
 from oscdesign.systems.box import FAR
 from oscdesign.values import Array
 
-_STEP_ERROR = 2e-4  # over two time constants, in the box's units
+# Over two time constants, in the box's units. A larger error can make a cycle chaotic.
+_STEP_ERROR, DELICATE = 2e-4, 1e-6
 _FINER = 0.7 ** np.arange(12)
 _TRIED = 64  # starts
 
 
-def accurate_step(rollout: Rollout, starts: Array) -> float:
+def accurate_step(rollout: Rollout, starts: Array, error: float = _STEP_ERROR) -> float:
     """A step that is stable at the starts, and agrees with its half on most of them."""
     rate, slowest, box = rollout.fastest_rate_at(starts[:1024]), rollout.scales.slowest, rollout.box
     if rate * slowest > MAX_STIFFNESS:
@@ -30,7 +32,7 @@ def accurate_step(rollout: Rollout, starts: Array) -> float:
         coarse, fine = (box.scaled(rollout.trace(starts, dt / k, k * steps)[1]) for k in (1, 2))
         size = np.abs(np.c_[box.scaled(starts), fine]).max(axis=1, initial=1)
         with np.errstate(invalid="ignore"):  # `truly_diverge` sees to the runs that overflow
-            agreed = (np.abs(coarse - fine).max(axis=1) < _STEP_ERROR * size) | ~(size < FAR)
+            agreed = (np.abs(coarse - fine).max(axis=1) < error * size) | ~(size < FAR)
         if agreed.mean() >= 0.9:
             break
     return float(dt)
@@ -55,15 +57,18 @@ def keeping_growth(dt: float, point: Attractor) -> float:
     return float(dt * _FINER[np.sum((error > 0.02 * np.abs(z.real)) & (z.real > -0.2))])
 
 
-def keeping_cycle(dt: float, rollout: Rollout, cycle: Attractor, within: float) -> float:
-    """The step, or a finer one whose own cycle lies within this distance of the true one."""
-    assert cycle.period is not None and cycle.floquet is not None
-    box, some = rollout.box, cycle.states[:: 1 + len(cycle.states) // 512]
-    curve, dt = box.scaled(cycle.states), min(dt, 2 / rollout.fastest_rate_at(some))
-    for step in dt * _FINER[:6]:
-        # A whole lap ends where it began, which is a point of the curve.
-        steps = int(np.ceil(cycle.period / step))
-        end = box.scaled(rollout.trace(cycle.states[:1], cycle.period / steps, steps)[1])
-        if nearest_on_curve(end, curve)[0] * np.sqrt(end.size) < within * (1 - cycle.floquet):
+def keeping_cycle(dt: float, rollout: Rollout, cycle: Attractor, outline: Outline) -> float:
+    """The step, or a finer one whose own cycle lies well within the true one's outline."""
+    assert cycle.period is not None
+    dt = min(dt, 2 / rollout.fastest_rate_at(thinned(cycle.states, 512)))
+    laps = min(cycle.laps_to_shrink(0.05), 20)
+    grown = 1 - (cycle.floquet or 0) ** laps  # the share of the final error that shows by then
+    for step in dt * _FINER[:7]:
+        lap = int(np.ceil(cycle.period / step))
+        states = thinned(rollout.run(cycle.states[0], step, (laps + 1) * lap)[-lap:], 256)
+        if (
+            outline.distance(rollout.box.scaled(states)).max()
+            < outline.radius * (1 + 2 * grown) / 6
+        ):
             break
     return float(step)

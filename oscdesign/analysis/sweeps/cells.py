@@ -21,6 +21,7 @@ class Cells:
     variation: Variation
     starts: int
     box: Box | None
+    patience: float
 
     @property
     def stacked(self) -> bool:
@@ -48,9 +49,9 @@ class Cells:
 
     def alone(self, system: System, cell: int) -> Array:
         starts = (self.box or system.box).filled(self.starts).T
-        finder = AttractorFinder(system, starts)
-        labels = finder.label(starts).labels
-        each = (rows_of(system, [found]) for found in finder.regions.attractors)
+        finder = AttractorFinder(system, starts, self.patience)
+        labels = finder.fates(starts).labels
+        each = (rows_of(system, [found]) for found in finder.known.attractors)
         rows = np.concatenate([empty_rows(system, 0), *each])
         rows["share"] = np.bincount(labels[labels >= 0], minlength=len(rows)) / len(labels)
         rows["cell"] = cell

@@ -41,6 +41,7 @@ class _Found:
     attractors: list[Attractor]
     states: Array  # (members, points, size)
     radius: Array
+    firmness: Array  # the share of the radius that is safe for one so weak
     rows: Array
 
 
@@ -50,6 +51,8 @@ class Census:
     def __init__(self, rollout: CompiledRollout, starts: Array) -> None:
         self.rollout, self.x, self.found = rollout, starts.copy(), list[_Found]()
         self.labels = np.full(starts.shape[:2], UNDECIDED)
+        self._near = self._now_near = self.labels.copy()
+        self._active = np.ones(len(starts), bool)
         self.mild = rollout.scales.fastest_rate * rollout.scales.slowest < _STIFFEST
 
     @property
@@ -67,12 +70,15 @@ class Census:
         for span, look in zip(_SPANS[:rounds], _LOOKS, strict=False):
             if not len(members := np.flatnonzero(self.out & self.mild)):
                 break
+            # A member's runs all go on until all have settled, and are labelled afresh each time.
+            self._active, self.labels[members] = self.out & self.mild, UNDECIDED
+            self._near, self._now_near = self._now_near, np.full(self.labels.shape, UNDECIDED)
             self.x[members] = self._trace(members, self.x[members], span, 1)[1]
             # Runs that go far from the box may meet rates that the step does not suit.
             scaled = self._box(members).scaled(self.x[members])
             self.mild[members] = np.abs(scaled).max(axis=(1, 2)) < 100
             for label in range(len(self.found)):
-                self._capture(label)
+                self._label(label)
             if len(members := np.flatnonzero(self.out & self.mild)):
                 # Any one start may lie on a boundary, so each round has its own order of them.
                 self._watch(members, look, 1 + rng.random(len(self.x[0])))
@@ -128,19 +134,30 @@ class Census:
             attractors = [attractors[k] for k in np.flatnonzero(new).tolist()]
             rows = rows_of(self.rollout.system, attractors)
             rows["cell"] = members[new]
-            self.found.append(_Found(members[new], attractors, scaled[new], radius[new], rows))
-            self._capture(len(self.found) - 1)
+            slowest = self.rollout.scales.slowest[members[new]].tolist()
+            decay = np.array([*map(Attractor.decay, attractors, slowest)])
+            firmness = safe_radius(kind, some[new], decay, self._box(members[new])) / radius[new]
+            self.found.append(
+                _Found(
+                    members[new], attractors, scaled[new], radius[new], firmness.clip(max=1), rows
+                )
+            )
+            self._label(len(self.found) - 1)
 
-    def _capture(self, label: int) -> None:
+    def _label(self, label: int) -> None:
+        """Runs may only be passing, so they count once they are very near, or were near before."""
         found = self.found[label]
-        out = self.labels[found.members] == UNDECIDED
-        if not len(which := np.flatnonzero(out.any(axis=1) & self.mild[found.members])):
+        if not len(which := np.flatnonzero(self._active[found.members])):
             return
-        members = found.members[which]
+        members, radius = found.members[which], found.radius[which, None]
         distance = _distance(self._box(members).scaled(self.x[members]), found.states[which])
-        caught = out[which] & (distance < found.radius[which, None])
-        found.rows["share"][which] += caught.mean(axis=1)
-        self.labels[members] = np.where(caught, label, self.labels[members])
+        near = distance < radius
+        stays = (distance < radius * found.firmness[which, None] / 8) | (
+            near & (self._near[members] == label)
+        )
+        found.rows["share"][which] = stays.mean(axis=1)
+        self.labels[members] = np.where(stays, label, self.labels[members])
+        self._now_near[members] = np.where(near, label, self._now_near[members])
 
 
 def _distance(points: Array, states: Array) -> Array:

@@ -18,14 +18,14 @@ from oscdesign.errors import InputError
 from oscdesign.orbits.attractor import CYCLE
 from oscdesign.systems.model_file import ModelLike, as_system
 from oscdesign.systems.system import System
-from oscdesign.values import Array, Progress, numbers, silent, whole
+from oscdesign.values import Array, Progress, between, numbers, silent, whole
 
 if TYPE_CHECKING:
     from oscdesign.analysis.sweeps.branches import Event
 
 MAX_CELLS, MAX_ALONG_LINE = 1_000_000, 10_000
 _STARTS = {1: 256, 2: 32}  # at each value, by the number of parameters
-_STACKED_RUNS, _ALONE = 2**15, 8  # in a chunk
+_STACKED_RUNS, _ALONE = 2**15, 1  # in a chunk
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,6 +93,7 @@ def sweep(
     *,
     starts: int | None = None,
     bounds: ArrayLike | None = None,
+    patience: float = 1,
     workers: int | None = None,
     executor: Executor | None = None,
     checkpoint: PathLike | None = None,
@@ -105,6 +106,7 @@ def sweep(
             These names count from 1. The values are sorted.
         starts: How many starts the shares are taken from. By default 256, or 32 for two parameters.
         bounds: Their range: (low, high), or a pair for each state. By default each model's own.
+        patience: A factor on how long slow starts are followed, before they are left out.
         workers: The threads to use. By default one a core.
         executor: Runs the chunks instead, as a Dask client's `get_executor()` does.
         checkpoint: A folder that keeps finished chunks until the end, so that a job can resume.
@@ -127,10 +129,10 @@ def sweep(
     from oscdesign.analysis.sweeps.cells import Cells
     from oscdesign.orbits.compiled import fingerprint
 
-    cells = Cells(variation, starts, box)
+    cells = Cells(variation, starts, box, between("`patience`", patience, 0.01, 1e4))
     size = max(1, 2 * _STACKED_RUNS // (starts * model.size)) if cells.stacked else _ALONE
     parts = [(first, grid[first : first + size]) for first in range(0, len(grid), size)]
-    job = fingerprint(model), variation.parameters, starts, box, axes
+    job = fingerprint(model), variation.parameters, starts, box, axes, patience
     with running(job, workers, executor, checkpoint, progress) as runner, one_blas_thread():
         rows, events = runner.joined(cells, parts, "sweeping"), list[branches.Event]()
         if len(axes) == 1:

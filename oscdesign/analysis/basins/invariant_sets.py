@@ -1,0 +1,141 @@
+"""Name what a run that never settles is on: chaos, a torus, or a continuum of cycles."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oscdesign.analysis.basins.known import KnownAttractors, cloud_outline
+from oscdesign.analysis.basins.labeller import LOOKS, Labeller
+from oscdesign.numerics.curves import extent, nearest_on_curve, thinned
+from oscdesign.orbits import lyapunov
+from oscdesign.orbits.attractor import (
+    CHAOS,
+    NEUTRAL,
+    OTHER,
+    STABLE,
+    TORUS,
+    UNCERTAIN,
+    Attractor,
+)
+from oscdesign.orbits.rollout import Rollout
+from oscdesign.systems.box import FAR
+from oscdesign.values import Array
+
+_CLOUD, _RUNS = 4096, 256  # states that are kept, and runs that they come from
+_MEASURED = 240  # slowest time constants, for the exponents
+_STRIDES, _STRIDE = 24, 0.1  # of a walk along a continuum; as a share of its extent
+
+
+@dataclass(frozen=True, eq=False)
+class InvariantSets:
+    """`endurance` is how long chaos must last, to be taken for an attractor."""
+
+    rollout: Rollout
+    labeller: Labeller
+    known: KnownAttractors
+    dt: float
+    endurance: float
+
+    def named(self, run: Array) -> tuple[Attractor | None, Array]:
+        """The attractor that this long run is on, if any, and the state on it that is most like
+        one on a cycle. If that state does settle on a cycle, the rest is a long transient.
+        """
+        z, is_flow = self.rollout.box.scaled(run), not self.rollout.system.discrete
+        early, late = np.array_split(z, 2)
+        spread, drift = np.linalg.norm(early.std(0)), np.linalg.norm(late.mean(0) - early.mean(0))
+        if not 0.7 * spread < np.linalg.norm(late.std(0)) < 1.4 * spread or drift > spread:
+            return None, run[-1]
+        repeats = np.quantile(_distance_from(early, late), 0.9) < 1e-3 * extent(z)
+        in_plane = is_flow and run.shape[1] <= 2  # there is no torus or chaos there
+        cloud = thinned(run, _CLOUD) if repeats else None if in_plane else self._lasting(run)
+        if cloud is None:
+            return None, run[-1]
+        found, signs = self._spectrum(cloud, longer=not repeats)
+        values, errors = found.values, found.errors
+        calmest = found.ends[found.by_run[:, 0].argmin()]
+        if signs[0] > 0:
+            return Attractor(OTHER, cloud, STABLE, None, values, errors, CHAOS), calmest
+        if np.sum(signs == 0) < 1 + is_flow or (repeats and np.sum(signs == 0) < 2):
+            return None, run[-1]  # a cycle, which a longer look will close
+        walked = self._walked(cloud, -values[signs < 0].max(initial=-np.inf))
+        outline = cloud_outline(self.rollout.box.scaled(cloud))
+        off = outline.distance(self.rollout.box.scaled(thinned(walked, 512)))
+        spreads = np.mean(off > max(outline.radius, 0.02 * extent(z))) > 0.1
+        if (repeats and not spreads) or (
+            spreads and self._leaks(self._trail(thinned(walked, _RUNS), self.endurance))
+        ):
+            return None, run[-1]
+        # A run that drifts too slowly to cover its torus may yet lock.
+        verdict = UNCERTAIN if spreads and not repeats and np.sum(signs == 0) == 2 else STABLE
+        kind, cloud = NEUTRAL if repeats else TORUS, walked if spreads else cloud
+        return Attractor(OTHER, cloud, verdict, None, values, errors, kind), calmest
+
+    def _trail(self, x: Array, duration: float) -> Array:
+        """Shaped (looks, runs, size)."""
+        gap = max(1, round(duration / LOOKS / self.dt))
+        return self.labeller.trail(x.T, self.dt, gap).astype(float)
+
+    def _leaks(self, trail: Array) -> bool:
+        """Whether some of these runs, which took `endurance`, have ended elsewhere."""
+        fates = self.known.fates(trail[LOOKS // 2 :], self.endurance / 2)
+        regular = [k for k, found in enumerate(self.known.attractors) if found.kind != OTHER]
+        return (
+            bool(np.isin(fates, regular).any())
+            or not np.abs(self.rollout.box.scaled(trail)).max() < FAR
+        )
+
+    def _lasting(self, run: Array) -> Array | None:
+        """A sample of the set, from many runs on it. None if some leave it for good."""
+        box, duration = self.rollout.box, self.endurance
+        x = thinned(run, _RUNS)
+        x = x + 1e-3 * x.std(axis=0) * np.random.default_rng(0).normal(size=x.shape)
+        before = self._trail(x, min(duration, 64 * self.known.slowest))
+        trail = self._trail(before[-1], duration)
+        if self._leaks(trail):
+            return None
+        outline = cloud_outline(box.scaled(np.concatenate(before.swapaxes(0, 1))))
+        outside = outline.distance(box.scaled(np.concatenate(trail))) > outline.radius
+        outside = outside.reshape(LOOKS, -1)
+        left = (outside[2:] & outside[1:-1] & outside[:-2]).any(axis=0)
+        if left.any() and outside[-2:, left].any(axis=0).all():
+            return None
+        return np.concatenate(trail.swapaxes(0, 1))
+
+    def _spectrum(self, cloud: Array, longer: bool) -> tuple[lyapunov.Spectrum, Array]:
+        """With the exponents' signs. An exponent within its error, or a slow shear, has none."""
+        rollout, size, dt = self.rollout, cloud.shape[1], self.dt
+        x = thinned(cloud, 64 if size <= lyapunov.ALL_UP_TO else 16 if size <= 64 else 4)
+        if not rollout.system.discrete and size <= lyapunov.ALL_UP_TO:
+            dt = min(dt, lyapunov.FINE_STEP / rollout.rates(x).max())
+        for duration in _MEASURED * self.known.slowest * np.array([1, 4]):
+            steps = round(duration / dt)
+            found = lyapunov.spectrum(rollout, x, dt, steps, aligning=steps // 4)
+            margin, x = 3 * found.errors + 2 / duration, found.ends
+            if found.values[0] > 2 * margin[0] or not longer:  # weak chaos takes long to tell
+                break
+        return found, np.sign(found.values) * (np.abs(found.values) > margin)
+
+    def _walked(self, cloud: Array, decay: float) -> Array:
+        """All that is joined to the cloud along directions in which offsets stay as they are.
+
+        Pairs of runs relax, and each then strides on in the direction that is left between them.
+        """
+        half, rng, visited = self.rollout.box.half, np.random.default_rng(0), []
+        stride, behind = _STRIDE * extent(cloud / half), thinned(cloud, _RUNS // 2)
+        heading = rng.normal(size=behind.shape)
+        duration = np.clip(8 / decay, self.known.slowest, 100 * self.known.slowest)
+        for _ in range(_STRIDES):
+            heading /= np.linalg.norm(heading, axis=1, keepdims=True) + 1e-300
+            trail = self._trail(np.r_[behind, behind + stride * heading * half], duration)
+            stayed, moved = np.split(trail, 2, axis=1)
+            heading = (moved[-1] - stayed[-1]) / half
+            # A run that has gone further has found another attractor.
+            joined = (np.linalg.norm(heading, axis=1) < 3 * stride)[:, None]
+            visited.append(np.where(joined, moved, stayed)[[-5, -1]])
+            behind = visited[-1][-1]
+            heading = np.where(joined, heading, rng.normal(size=heading.shape))
+        return thinned(np.concatenate(np.concatenate(visited).swapaxes(0, 1)), _CLOUD)
+
+
+def _distance_from(early: Array, late: Array) -> Array:
+    return nearest_on_curve(thinned(late, 128), early[-(2**14) :])[0] * np.sqrt(early.shape[1])
