@@ -22,14 +22,12 @@ class Targets(NamedTuple):
 
     @classmethod
     def of(cls, basins: Basins) -> "Targets":
-        balls, box = basins.scanner.careful.balls, basins.scanner.finder.box
-        balls = type(balls)(*map(np.asarray, balls))
-        used = np.isfinite(np.ravel(balls.thresholds))
-        twice = np.reshape(balls.twice_centres, (len(used), -1))[used]
+        box = basins.scanner.finder.box
+        table = np.array(basins.scanner.careful.balls.table).reshape(-1, len(box.half) + 2)
+        twice, thresholds, labels = np.split(table[np.isfinite(table[:, -2])], [-2, -1], axis=1)
         middle = box.centre / box.half
-        levels = np.ravel(balls.thresholds)[used] + twice @ middle + middle @ middle
+        levels = thresholds[:, 0] + twice @ middle + middle @ middle
         parts = (twice + 2 * middle) / box.half, box.half**-2, levels[:, None]
-        labels = np.ravel(balls.labels)[used, None]
         return cls(*(part.astype(np.float32) for part in parts), labels.astype(np.int8))
 
     def __call__(self, x):

@@ -52,7 +52,7 @@ def peers() -> None:
             label, some = peer(net, targets), Grid.of(net, side, BOUNDS).states(np.arange(side**2))
             label(some[:, :256])
             times.append(least(partial(label, some), 1) * (SIDE / side) ** 2)
-        heyoka, *others = (f"{seconds:,.1f} s, {seconds / ours:,.1f}×" for seconds in times)
+        heyoka, *others = (f"{seconds:,.2f} s, {seconds / ours:,.1f}×" for seconds in times)
         agreement = reference.agreement(small.labels.ravel(), wanted)
         row(name, f"{ours:.3f} s", f"{agreement:.3%}", heyoka, f"{right:.3%}", *others)
 

@@ -60,7 +60,7 @@ def test_a_plane_agrees_with_scipy_and_with_the_hopf_line(published, tmp_path):
 def test_many_nets_at_once_agree_with_a_finder_for_each(seed):
     rng = np.random.default_rng(seed)
     net = ContinuousNet(rng.normal(-1.5, 0.6, 2) * np.eye(2), bias=rng.normal(0, 0.2, 2))
-    cells = Cells(Variation.of(net, ["w1,2", "w2,1"]), 32, None)
+    cells = Cells(Variation.of(net, ["w1,2", "w2,1"]), 32, None, 1)
     values = rng.uniform(0, 2, (4, 2)) * [1, -1]
     quick = cells((0, values))
     for k, value in enumerate(values):

@@ -19,5 +19,8 @@ def double_on_cpu() -> Iterator[None]:
 
 def jit_on_one_core(function: Callable[..., Any], *static: str) -> Callable[..., Any]:
     """Compile a loop of small steps. XLA would share each among the cores, at twice the time."""
-    options = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+    options = {
+        "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+        "xla_cpu_prefer_vector_width": 512,  # where the processor has them, twice as fast
+    }
     return jax.jit(function, static_argnames=static, compiler_options=options)

@@ -14,7 +14,7 @@ _NEWTON_STEPS = 24
 def seeds(box: Box, rng: np.random.Generator) -> Array:
     """Points in the box, and near 0 where a squash is steep and hides saddles."""
     size = len(box.half)
-    count = 256 if size <= 2 else int(np.clip(2**15 // size**2, 4, 96))
+    count = 128 if size <= 2 else int(np.clip(2**14 // size**2, 2, 96))
     near = rng.uniform(-1, 1, (count, size)) * 2 * rng.random((count, 1))
     mixed = np.where(rng.random((count, size)) < 0.5, near, box.random(rng, count))
     return np.vstack([np.zeros(size), mixed]).clip(*box.ends)

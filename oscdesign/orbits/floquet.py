@@ -6,20 +6,23 @@ import numpy as np
 
 from oscdesign.numerics import fourier
 from oscdesign.orbits.attractor import CYCLE, Attractor
-from oscdesign.orbits.lyapunov import FINE_STEP
+from oscdesign.orbits.lyapunov import FINE_STEP, spectrum
 from oscdesign.orbits.rollout import Rollout
 from oscdesign.values import Array
 
 _AT_ONCE = 16  # pieces of a lap
 _CONTRACTION = 10  # the logarithm of the most within a piece
 _SWEEPS = 3
+_CURVE_STEPS = 600
 _SOUND = 1e-5  # a multiplier that shooting has right
 
 
 def with_all_multipliers(rollout: Rollout, cycle: Attractor) -> Attractor:
     """Each with its exponent and its error, which is the change since a step twice as long."""
-    if cycle.kind != CYCLE or (rollout.system.discrete and not cycle.is_locked):
+    if cycle.kind != CYCLE:
         return cycle
+    if rollout.system.discrete and not cycle.is_locked:
+        return _of_curve(rollout, cycle)
     assert cycle.period is not None and cycle.multipliers is not None
     if rollout.system.discrete:
         pieces = (
@@ -33,15 +36,31 @@ def with_all_multipliers(rollout: Rollout, cycle: Attractor) -> Attractor:
     sound = np.abs(cycle.multipliers) > _SOUND
     exact = np.log(np.where(sound, cycle.multipliers, 1) + 0j)
     errors = np.where(sound, np.maximum(errors / 15, np.abs(exact.real - logs.real)), errors)
+    largest = 0 if cycle.is_locked else 1
+    if sound[largest]:
+        errors[largest] = max(errors[largest], (cycle.floquet_error or 0) / (cycle.floquet or 1))
     logs = np.where(sound, exact, logs)
     values = np.exp(logs)
     values = np.where(np.abs(values.imag) < 1e-9 * np.abs(values), values.real, values)
     found = replace(
         cycle, exponents=logs.real / cycle.period, exponent_errors=errors / cycle.period
     )
-    if not sound[0 if cycle.is_locked else 1]:
-        found = replace(found, floquet=float(np.abs(values[0 if cycle.is_locked else 1])))
+    if not sound[largest]:
+        found = replace(found, floquet=float(np.abs(values[largest])))
     return replace(found, multipliers=values if values.imag.any() else values.real)
+
+
+def _of_curve(rollout: Rollout, cycle: Attractor) -> Attractor:
+    """A map's curve has its first two already."""
+    assert cycle.exponents is not None and cycle.exponent_errors is not None and cycle.steps
+    if rollout.system.size <= 2:
+        return cycle
+    steps = round(2 * cycle.steps * np.ceil(_CURVE_STEPS / cycle.steps / 2))
+    found = spectrum(rollout, cycle.states[:1], rollout.system.dt, steps, aligning=steps // 4)
+    values = np.r_[cycle.exponents[:2], found.values[2:]]
+    errors = np.r_[cycle.exponent_errors[:2], found.errors[2:] + 1 / (steps * rollout.system.dt)]
+    multipliers = np.exp(values * (cycle.period or 0))
+    return replace(cycle, multipliers=multipliers, exponents=values, exponent_errors=errors)
 
 
 def _pieces(rollout: Rollout, cycle: Attractor, finer: int) -> Array:

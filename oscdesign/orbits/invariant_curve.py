@@ -113,7 +113,7 @@ def _closed(states: Array, lap: float) -> Array | None:
 def _measured(
     rollout: Rollout, x: Array, curve: Array, steps: float, closing: float
 ) -> Attractor | None:
-    """Its multipliers are exp(λ · period) for the largest Lyapunov exponents λ.
+    """Its multipliers are exp(λ · period) for the two largest Lyapunov exponents λ.
 
     The first belongs to the phase: it is 1, or less where the map locks to whole steps. The run
     covers the curve evenly in `closing` steps, and the exponents are taken over twice as many.
@@ -121,7 +121,7 @@ def _measured(
     dt, counts = rollout.system.dt, np.arange(1, 1 + max(1, _STEPS // 2 // closing)) * closing
     halves = counts[len(counts) // 2 :].round()
     total = 2 * int(halves[np.abs(halves / steps - (halves / steps).round()).argmin()])
-    found = spectrum(rollout, x[None], dt, total, aligning=_STEPS // 3)
+    found = spectrum(rollout, x[None], dt, total, aligning=_STEPS // 3, count=2)
     multipliers = np.exp(found.values * steps * dt)
     floquet = multipliers[0] if multipliers[0] < LOCKED else multipliers[1]
     # The first cannot exceed 1 on a closed curve, so any excess measures the error.

@@ -22,9 +22,15 @@ class Spectrum(NamedTuple):
     ends: Array  # the runs' last states
 
 
-def spectrum(rollout: Rollout, x: Array, dt: float, steps: int, aligning: int) -> Spectrum:
-    """Over `steps` of each run from x, after others in which the offsets only align."""
-    runs = _Runs(rollout, x, dt)
+def spectrum(
+    rollout: Rollout, x: Array, dt: float, steps: int, aligning: int, count: int = 0
+) -> Spectrum:
+    """Over `steps` of each run from x, after others in which the offsets only align.
+
+    Without a `count`, it gives all of a small system's, and the largest few of another's.
+    """
+    size = x.shape[1]
+    runs = _Runs(rollout, x, dt, count or (size if size <= ALL_UP_TO else _LARGEST))
     runs.growth(aligning)
     halves = runs.growth(steps // 2), runs.growth(steps - steps // 2)
     by_run = np.add(*halves) / (steps * dt)
@@ -42,9 +48,8 @@ def spectrum(rollout: Rollout, x: Array, dt: float, steps: int, aligning: int) -
 class _Runs:
     """`lost` marks the offsets that even one step shrinks to nothing."""
 
-    def __init__(self, rollout: Rollout, x: Array, dt: float) -> None:
+    def __init__(self, rollout: Rollout, x: Array, dt: float, count: int) -> None:
         self.rollout, self.x, self.dt, size = rollout, x, dt, x.shape[1]
-        count = size if size <= ALL_UP_TO else _LARGEST
         self.basis = np.linalg.qr(np.random.default_rng(0).normal(size=(len(x), size, count)))[0]
         self.stretch, self.longest, self.lost = 1, np.inf, np.zeros(count, bool)
 

@@ -14,6 +14,7 @@ EXACT = 2e-3  # a return this close is taken for a whole lap
 _LAPS_TRIED = 4  # a cycle may pass close to itself, so the nearest return need not be a lap
 _MIN_STEPS, _NEWTON_STEPS, _HALVINGS = 32, 14, 6
 _ROUGHLY = 0.03  # a correction from which the step is halved, as well
+_SPARE_STEPS = 3  # for the multipliers' sake. A kink in the rule would take any number
 _CLEARLY_UNSTABLE = 2  # a multiplier that is not worth refining
 _AFFORDABLE = 2e6  # steps × states², in a lap that only comes close
 
@@ -73,7 +74,7 @@ def shoot(
     most_steps = np.minimum(steps * 2**_HALVINGS, np.maximum(2 * steps, rollout.patience // 2))
     earlier = np.full(count, np.nan)  # the multiplier under a step twice as long
     worst = np.full(count, np.inf)  # a correction that would show that Newton's method is lost
-    polished = claimed
+    spare = 0 if claimed else _SPARE_STEPS
     for attempt in range(_NEWTON_STEPS):
         going = np.zeros(count, bool)
         for group in [left[steps[left] == each] for each in np.unique(steps[left])]:
@@ -88,11 +89,13 @@ def shoot(
             done = sound & (lap.correction < (precision if is_flow else 1e-10))
             if is_flow and (attempt or not claimed):
                 done &= ~np.isnan(earlier[group])  # only a halved step shows the step's error
-            # Near a saddle, even so small a correction moves the multipliers. So take it first.
             again = np.zeros(len(group), bool)
-            if is_flow and count == 1 and done[0] and not polished:
-                polished = again[0] = lap.multipliers(done)[2][0] > 10 * precision
-                done &= ~again
+            if is_flow and count == 1 and done[0] and spare:
+                # Near a saddle, the multipliers are far more sensitive than the cycle is.
+                _, floquet, miss = lap.multipliers(done)
+                again = miss > 30 * precision  # take this correction, before another halving
+                done = ~again & (np.abs(floquet - earlier) < 100 * precision)
+                spare -= 1
             laps = lap.turns(done)
             cycles = lap.cycles(done & (laps == 1), period[group], earlier[group])
             found |= {int(group[k]): cycle for k, cycle in cycles.items()}

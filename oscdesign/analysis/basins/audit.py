@@ -13,6 +13,7 @@ from oscdesign.orbits.attractor import UNDECIDED
 from oscdesign.values import Array
 
 _SIFTED = 2**15  # cells of a grid that are tested for being on an edge
+_FEWEST = 256
 _NUDGE = 0.02  # of the range: a random start whose label changes within this is near an edge
 
 
@@ -31,18 +32,20 @@ class Audit:
     @classmethod
     def of(cls, scanner: Scanner, starts: Grid | Scatter, labels: Array, seed: int) -> Self:
         scanner.runner.progress("auditing the labels", None)
-        rng, most = np.random.default_rng([1, seed]), scanner.pilot.shape[1] // 2
+        rng, most = np.random.default_rng([1, seed]), max(_FEWEST, scanner.pilot.shape[1] // 2)
         sifted = _SIFTED if isinstance(starts, Grid) else 2 * most
         cells = rng.permutation(labels.size) if labels.size <= sifted else None
         cells = rng.integers(labels.size, size=sifted) if cells is None else cells
         cells = cells[labels.ravel()[cells] != UNDECIDED]
         on_edge = _on_edge(scanner, starts, labels, cells)
-        near = cells[on_edge][: max(32, most // 2)]
-        far = cells[~on_edge][: max(64, most) - len(near)]
+        near = cells[on_edge][: most // 2]
+        far = cells[~on_edge][: most - len(near)]
         shares = on_edge.sum() / max(1, len(near)), (~on_edge).sum() / max(1, len(far))
         weights = np.repeat(shares, [len(near), len(far)]) / max(1, len(cells))
         cells = np.r_[near, far]
-        fates = scanner.finder.fates(starts.states(cells), finer=2)
+        # With one attractor there is no boundary for the step to shift.
+        finer = 2 if len(scanner.finder.known.attractors) > 1 or len(near) else 1
+        fates = scanner.finder.fates(starts.states(cells), finer)
         return cls(cells, weights, fates, fates.labels != labels.ravel()[cells])
 
     @property

@@ -81,7 +81,10 @@ class AttractorFinder:
             # A run that takes long is delicate: a long step can hold it on a false attractor.
             halved = 2 if elapsed > _LEAST * self.slowest else 1
             dt = self.dt if self.system.discrete else self.dt / finer / halved
-            gap = int(np.ceil(max(_FIRST * self.slowest, elapsed / 2) / LOOKS / dt))
+            span = max(_FIRST * self.slowest, elapsed / 2)
+            if elapsed:  # the first stretch is seen closely, as the runs pass the most places then
+                span = max(span, 2 * self.known.longest_stay)
+            gap = int(np.ceil(span / LOOKS / dt))
             trail, span = self.labeller.trail(x, dt, gap), LOOKS * gap * dt
             with np.errstate(over="ignore", invalid="ignore"):
                 lost = ~(np.abs(self.box.scaled(trail[-1])).max(axis=1) < FAR)

@@ -66,7 +66,8 @@ class InvariantSets:
         ):
             return None, run[-1]
         # A run that drifts too slowly to cover its torus may yet lock.
-        verdict = UNCERTAIN if spreads and not repeats and np.sum(signs == 0) == 2 else STABLE
+        drifts = spreads and not repeats and np.sum(signs == 0) == 1 + is_flow
+        verdict = STABLE if signs[-1] < 0 and not drifts else UNCERTAIN
         kind, cloud = NEUTRAL if repeats else TORUS, walked if spreads else cloud
         return Attractor(OTHER, cloud, verdict, None, values, errors, kind), calmest
 

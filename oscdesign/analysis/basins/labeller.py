@@ -26,24 +26,17 @@ _TILES = 16  # in one call on a CPU
 class Balls(NamedTuple):
     """Capture balls in the box's units, in groups. z is inside where 2 c·z − |z|² > |c|² − r²."""
 
-    twice_centres: Any  # (groups, BALLS_AT_ONCE, size)
-    thresholds: Any  # (groups, BALLS_AT_ONCE)
-    labels: Any
-    groups: Any  # how many are in use; the arrays come in few sizes, so as to compile seldom
+    table: Any  # (groups, BALLS_AT_ONCE, size + 2): 2 c, then the right side, then the label
+    groups: int  # how many are in use; the table comes in few sizes, so as to compile seldom
 
     @classmethod
     def of(cls, centres: Array, radii: Array, labels: Array) -> "Balls":
-        used = -(-len(radii) // BALLS_AT_ONCE)
-        room = next(size for size in 256 * 16 ** np.arange(5) if size >= len(radii))
-
-        def grouped(values: Array, fill: float) -> Array:
-            full = np.full((room, *values.shape[1:]), fill, np.float32)
-            full[: len(values)] = values
-            return full.reshape(-1, BALLS_AT_ONCE, *values.shape[1:])
-
-        thresholds = np.sum(centres**2, axis=1) - radii**2
-        parts = grouped(2 * centres, 0), grouped(thresholds, np.inf), grouped(labels, UNDECIDED)
-        return cls._make(jax.device_put([*parts, np.int32(used)]))
+        room = next(size for size in 2048 * 16 ** np.arange(4) if size >= len(radii))
+        table = np.zeros((room, centres.shape[1] + 2), np.float32)
+        table[:, -2] = np.inf
+        table[: len(radii)] = np.c_[2 * centres, np.sum(centres**2, axis=1) - radii**2, labels]
+        table = table.reshape(-1, BALLS_AT_ONCE, table.shape[1])
+        return cls(jax.device_put(table), -(-len(radii) // BALLS_AT_ONCE))
 
 
 class Labeller:
@@ -53,13 +46,14 @@ class Labeller:
         self._system, self._workers, box = system, workers, system.box
         self.dtype: Any = np.float32 if system.single_precision else np.float64
         self._exact, self._rough = Dynamics.of(system), Dynamics.of(system.roughly())
-        numbers = pack(system), box.centre[:, None], 1 / box.half[:, None]
+        # Each array handed to JAX costs as much as a thousand steps, so they go together.
+        numbers = np.r_[box.centre, 1 / box.half, pack(system)].astype(self.dtype)
         with jax.enable_x64(not system.single_precision):
-            self._numbers = jax.device_put([each.astype(self.dtype) for each in numbers])
+            self._numbers = jax.device_put(numbers)
         # A tile's arrays stay in the cache. An accelerator wants all the starts that it can get.
         if jax.default_backend() == "cpu":
-            self._tile = 1024 if system.size <= 8 else 512
-            self.batch, self._runs = _TILES * self._tile, _RUNS if system.size <= 16 else _RUNS // 2
+            self._tile = 2048 if system.size <= 2 else 1024 if system.size <= 8 else 512
+            self.batch, self._runs = _TILES * self._tile, _RUNS if system.size <= 16 else _RUNS // 4
         else:
             self._tile = self.batch = max(2**12, 2**20 // system.size)
             self._runs = 2**11
@@ -82,7 +76,7 @@ class Labeller:
 
         def one(tile: Array) -> Any:
             with jax.enable_x64(not self._system.single_precision):
-                return np.asarray(_trail(self._exact, self._numbers[0], tile, counts))
+                return np.asarray(_trail(self._exact, self._numbers, tile, counts))
 
         parts = np.split(tiles, len(tiles) // self._runs)
         if self._workers == 1 or steps * self.cost(count) < 1e5:
@@ -98,35 +92,43 @@ class Labeller:
         Every start is stepped in a tile of one shape, so its label cannot depend on its company.
         """
         count = x.shape[1]
-        if count < self.batch:
-            x, some = np.zeros((len(x), self.batch), self.dtype), x
+        if self._tile < count <= self.batch // 4:  # a wide call takes long, even half empty
+            parts = np.split(x, range(self._tile, count, self._tile), axis=1)
+            found = zip(
+                *(self.capture(part, balls, dt, steps, rough) for part in parts), strict=True
+            )
+            x, labels = (np.concatenate(each, axis=-1) for each in found)
+            return x, labels
+        width = self._tile if count <= self._tile else self.batch
+        if count < width:
+            x, some = np.zeros((len(x), width), self.dtype), x
             x[:, :count] = some
-        # Each array handed to JAX costs as much as a thousand steps, so the counts go as one.
-        counts = np.array([-(-count // self._tile), steps, dt], self.dtype)
-        dynamics = self._rough if rough else self._exact
+        counts = np.array([-(-count // self._tile), steps, balls.groups, dt], self.dtype)
+        dynamics, x = self._rough if rough else self._exact, np.ascontiguousarray(x)
         with jax.enable_x64(not self._system.single_precision):
-            x, labels = _capture(dynamics, self._numbers, balls, x, counts, self._tile)
+            x, labels = _capture(dynamics, self._numbers, balls.table, x, counts, self._tile)
         return np.asarray(x)[:, :count], np.asarray(labels)[:count]
 
 
 def _capture_tiles(
-    dynamics: Dynamics, numbers: Any, balls: Balls, x: Any, counts: Any, tile: int
+    dynamics: Dynamics, numbers: Any, table: Any, x: Any, counts: Any, tile: int
 ) -> Any:
-    packed, centre, per_half = numbers
-    (tiles, steps), dt = counts[:2].astype(np.int32), counts[2]
-    step = dynamics.on_columns("step", packed)
+    centre, per_half = numbers[: 2 * len(x)].reshape(2, -1, 1)
+    (tiles, steps, groups), dt = counts[:3].astype(np.int32), counts[3]
+    step = dynamics.on_columns("step", numbers[2 * len(x) :])
 
     def label(x: Any) -> Any:
         z = (x - centre) * per_half
         squared = sum(row**2 for row in z)
 
         def test(group: Any, found: Any) -> Any:
-            for k, near in enumerate(product(balls.twice_centres[group], z)):
-                inside = near - squared > balls.thresholds[group, k]
-                found = jnp.maximum(found, jnp.where(inside, balls.labels[group, k], UNDECIDED))
+            balls = table[group]
+            for k, near in enumerate(product(balls[:, :-2], z)):
+                inside = near - squared > balls[k, -2]
+                found = jnp.maximum(found, jnp.where(inside, balls[k, -1], UNDECIDED))
             return found
 
-        found = lax.fori_loop(0, balls.groups, test, jnp.full_like(squared, UNDECIDED))
+        found = lax.fori_loop(0, groups, test, jnp.full_like(squared, UNDECIDED))
         return jnp.where(squared < FAR**2, found, DIVERGED).astype(np.int16)
 
     def one_tile(k: Any, carry: Any) -> Any:
@@ -140,8 +142,9 @@ def _capture_tiles(
         return lax.fori_loop(0, tiles, one_tile, (x, jnp.zeros(x.shape[1], np.int16)))
 
 
-def _trail_of_tile(dynamics: Dynamics, packed: Any, x: Any, counts: Any) -> Any:
-    steps, dt, step = counts[0].astype(np.int32), counts[1], dynamics.on_columns("step", packed)
+def _trail_of_tile(dynamics: Dynamics, numbers: Any, x: Any, counts: Any) -> Any:
+    steps, dt = counts[0].astype(np.int32), counts[1]
+    step = dynamics.on_columns("step", numbers[2 * x.shape[1] :])
 
     def look(x: Any, _: None) -> Any:
         x = lax.fori_loop(0, steps, lambda _, x: step(x, dt), x)

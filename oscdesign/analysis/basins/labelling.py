@@ -29,7 +29,8 @@ def label_all(
     After a chaotic transient no step gives the right label. Such starts are left undecided, unless
     the scan is only `for_shares`, which they do not bias.
     """
-    count = min(starts.count, int(np.clip(16 * PILOT // system.size, PILOT // 8, PILOT)))
+    count = int(max(8 * PILOT / system.size * patience, starts.count / 256, PILOT / 8))
+    count = min(count, PILOT, starts.count)
     pilot = np.random.default_rng(0).choice(starts.count, count, replace=False)
     scanner = Scanner(system, starts.states(pilot), runner, patience)
     quick, rescans = isinstance(starts, Grid) and starts.count >= _WORTH_TWO_RULES, 0
@@ -134,7 +135,7 @@ def _repair(scanner: Scanner, grid: Grid, labels: Array, wrong: Array) -> None:
             changed.append(parts[k][(found != labels[cells]).any(axis=(1, 2))])
             labels[cells] = found
         i, j = np.divmod(np.concatenate(changed), tiles)
-        around = np.arange(-1, 2)
+        around = np.arange(-2, 3)
         due = np.zeros_like(done)
         rows, columns = (np.clip(k[:, None] + around, 0, tiles - 1) for k in (i, j))
         due[rows[:, :, None], columns[:, None, :]] = True

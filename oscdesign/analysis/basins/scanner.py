@@ -19,7 +19,7 @@ from oscdesign.values import Array
 PILOT = 2048  # starts that are followed first, to learn the net from; fewer for a large one
 # A ball's radius as a share of its clearance: in the careful rule, and those tried for the quick.
 _CAREFUL, _WIDTHS = 0.45, (0.8, 1.0, 1.2, 1.45, 1.75)
-_LONGER_STEPS = (1.6, 2, 2.5, 3.1, 3.8, 4.6, 5.6, 7, 9)
+_LONGER_STEPS = (1.6, 2.3, 3.1, 3.8, 4.6, 5.6, 7, 9)
 _MOST_WRONG = 0.02  # of the pilot, under the quick rule
 _REPAIR_COST = 12  # of a wrong label, in starts
 _PROBES, _PROBE_DISTANCES = 128, (0.003, 0.6)  # for each attractor; in the box's units
@@ -61,9 +61,14 @@ class Scanner:
         self, rules: Iterable[Capture], best: tuple[float, Capture]
     ) -> tuple[float, Capture]:
         for rule in rules:
-            labels, steps = np.empty_like(self.pilot_labels), np.zeros(len(self.pilot_labels))
+            labels, steps = (
+                np.full_like(self.pilot_labels, UNDECIDED),
+                np.zeros(len(self.pilot_labels)),
+            )
             for look in replace(rule, first=0).looks(self.pilot):
                 labels[look.which], steps[look.which] = look.labels, look.steps
+                if np.sum(labels == UNDECIDED) <= len(labels) / 1000:  # those would cost many looks
+                    break
             wrong = np.mean(labels != self.pilot_labels)
             work = steps.mean() * (1 + _REPAIR_COST * wrong)
             if wrong > _MOST_WRONG or work >= best[0]:

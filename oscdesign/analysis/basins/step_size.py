@@ -26,13 +26,14 @@ def accurate_step(rollout: Rollout, starts: Array, error: float = _STEP_ERROR) -
         )
     if not 1e-25 < slowest < 1e25:  # single precision would not hold its rates
         raise InputError(f"the model's time constant is {slowest:.3g}: choose another unit of time")
-    starts = np.resize(starts, (_TRIED, starts.shape[1])).astype(float)
+    size = starts.shape[1]
+    starts = np.resize(starts, (_TRIED if size <= 16 else _TRIED // 4, size)).astype(float)
     for dt in 2 / rate * _FINER:
         steps = int(np.clip(2 * slowest / dt, 1, 256))
         coarse, fine = (box.scaled(rollout.trace(starts, dt / k, k * steps)[1]) for k in (1, 2))
-        size = np.abs(np.c_[box.scaled(starts), fine]).max(axis=1, initial=1)
+        reach = np.abs(np.c_[box.scaled(starts), fine]).max(axis=1, initial=1)
         with np.errstate(invalid="ignore"):  # `truly_diverge` sees to the runs that overflow
-            agreed = (np.abs(coarse - fine).max(axis=1) < error * size) | ~(size < FAR)
+            agreed = (np.abs(coarse - fine).max(axis=1) < error * reach) | ~(reach < FAR)
         if agreed.mean() >= 0.9:
             break
     return float(dt)

@@ -41,7 +41,7 @@ class _Found:
     attractors: list[Attractor]
     states: Array  # (members, points, size)
     radius: Array
-    firmness: Array  # the share of the radius that is safe for one so weak
+    sure: Array  # the share of the radius within which one look is enough
     rows: Array
 
 
@@ -136,11 +136,13 @@ class Census:
             rows["cell"] = members[new]
             slowest = self.rollout.scales.slowest[members[new]].tolist()
             decay = np.array([*map(Attractor.decay, attractors, slowest)])
-            firmness = safe_radius(kind, some[new], decay, self._box(members[new])) / radius[new]
+            sure = np.minimum(
+                1, safe_radius(kind, some[new], decay, self._box(members[new])) / radius[new]
+            )
+            if kind != CYCLE or some.shape[2] > 2:  # in the plane, nothing passes close by a cycle
+                sure /= 8
             self.found.append(
-                _Found(
-                    members[new], attractors, scaled[new], radius[new], firmness.clip(max=1), rows
-                )
+                _Found(members[new], attractors, scaled[new], radius[new], sure, rows)
             )
             self._label(len(self.found) - 1)
 
@@ -152,7 +154,7 @@ class Census:
         members, radius = found.members[which], found.radius[which, None]
         distance = _distance(self._box(members).scaled(self.x[members]), found.states[which])
         near = distance < radius
-        stays = (distance < radius * found.firmness[which, None] / 8) | (
+        stays = (distance < radius * found.sure[which, None]) | (
             near & (self._near[members] == label)
         )
         found.rows["share"][which] = stays.mean(axis=1)
