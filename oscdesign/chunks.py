@@ -36,7 +36,7 @@ class Runner:
         self, work: Callable[[Any], Array], parts: Sequence[Any], message: str, stage: object = ()
     ) -> Iterator[tuple[int, Array]]:
         """Each part's index and result, as they finish. `stage` tells one call from another."""
-        if self.folder is self.executor is None and len(parts) == 1:  # a thread would only delay it
+        if len(parts) == 1 and not (self.folder or self.executor):  # a thread would only delay it
             yield 0, work(parts[0])
             return
         name, waiting, done = digest(message, stage)[:16], [], 0

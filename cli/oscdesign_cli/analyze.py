@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from oscdesign_cli.options import AsJson, Bounds, Model, Plane, Plot, Seed
+from oscdesign_cli.options import AsJson, Bounds, Model, Patience, Plane, Plot, Seed
 
 
 def analyze(
@@ -28,6 +28,7 @@ def analyze(
     starts: Annotated[int, typer.Option(help="Random starts behind the shares.")] = 4096,
     bounds: Bounds = None,
     seed: Seed = 0,
+    patience: Patience = 1,
     prc: Annotated[
         Path | None, typer.Option(help="Write the cycle's phase response as CSV.")
     ] = None,
@@ -57,6 +58,7 @@ def analyze(
                 starts=starts,
                 bounds=parsing.ranges(bounds),
                 seed=seed,
+                patience=patience,
                 min_basin=parsing.share("--min-basin", min_basin),
                 max_floquet=max_floquet,
                 progress=progress,

@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from oscdesign_cli.options import AsJson, Bounds, Model, Plane, Plot, Scheduler, Seed, Workers
+from oscdesign_cli.options import (
+    AsJson,
+    Bounds,
+    Model,
+    Patience,
+    Plane,
+    Plot,
+    Scheduler,
+    Seed,
+    Workers,
+)
 
 
 def basins(
@@ -24,6 +34,7 @@ def basins(
         int | None, typer.Option(help="So many random starts in the whole space, not a grid.")
     ] = None,
     seed: Seed = 0,
+    patience: Patience = 1,
     times: Annotated[
         bool, typer.Option("--times", help="Also write and draw every start's time to converge.")
     ] = False,
@@ -54,6 +65,7 @@ def basins(
                 at=net.start if at == "x0" else parsing.state(at, net.size),
                 random=random,
                 seed=seed,
+                patience=patience,
                 **job,
             )
             found.save(output, times)

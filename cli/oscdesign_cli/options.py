@@ -23,6 +23,7 @@ Bounds = Annotated[
 Plane = Annotated[
     str | None, typer.Option(metavar="I,J", help="The two states to show, from 1. Default: 1,2.")
 ]
+Patience = Annotated[float, typer.Option(help="Follow slow starts so many times as long.")]
 Workers = Annotated[int | None, typer.Option(help="Threads. Default: one a core.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from oscdesign_cli.options import AsJson, Bounds, Model, Plot, Scheduler, Workers
+from oscdesign_cli.options import AsJson, Bounds, Model, Patience, Plot, Scheduler, Workers
 
 
 def sweep(
@@ -22,6 +22,7 @@ def sweep(
         int | None, typer.Option(help="Starts at each value. Default: 256, or 32 for two --vary.")
     ] = None,
     bounds: Bounds = None,
+    patience: Patience = 1,
     workers: Workers = None,
     scheduler: Scheduler = None,
     output: Annotated[
@@ -42,7 +43,7 @@ def sweep(
         picture = console.picture(plot, output, model, output)
         with cluster.long_job(workers, scheduler, output) as job:
             found = oscdesign.sweep(
-                net, values, starts=starts, bounds=parsing.ranges(bounds), **job
+                net, values, starts=starts, bounds=parsing.ranges(bounds), patience=patience, **job
             )
         found.save(output)
         if picture:

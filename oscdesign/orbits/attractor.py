@@ -14,6 +14,7 @@ from oscdesign.values import Array
 FIXED_POINT, CYCLE, OTHER = "fixed point", "cycle", "other"
 TORUS, CHAOS, NEUTRAL = "torus", "chaos", "neutral"  # the types of `other`
 STABLE, UNSTABLE, UNCERTAIN = "stable", "unstable", "uncertain"
+NAMES = {TORUS: "torus", CHAOS: "chaos", NEUTRAL: "continuum of cycles"}
 UNDECIDED, DIVERGED = -1, -2  # the labels of starts that reach no attractor
 NEAR = 0.02  # a start this close to an attractor, in the box's units, has converged
 LOCKED = 0.9  # a map whose phase has a smaller multiplier is locked to whole steps

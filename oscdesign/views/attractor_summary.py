@@ -7,7 +7,7 @@ import numpy as np
 from oscdesign.analysis.analyze import Analysis
 from oscdesign.analysis.basins.scan import Basins
 from oscdesign.analysis.region import Grid
-from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, STABLE, Attractor
+from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, NAMES, STABLE, Attractor
 from oscdesign.values import counted
 from oscdesign.views.summary import p_ss_text
 
@@ -61,7 +61,7 @@ def headline(found: Attractor, digits: int = 6) -> str:
     elif found.kind == CYCLE:
         text = f"cycle of period {found.period:.{digits}g}"
     else:
-        text = "other (a torus or chaos)"
+        text = NAMES[str(found.type)]
     return text if found.verdict == STABLE else f"{text}, of {found.verdict} stability"
 
 
@@ -72,13 +72,20 @@ def percent(share: float) -> str:
 
 
 def _count(basins: Basins) -> str:
-    return counted(len(basins.attractors), "attractor") if basins.attractors else "No attractors"
+    return (
+        counted(len(basins.attractors), "attractor")
+        if basins.attractors
+        else "No attractor reached"
+    )
 
 
 def _basin_rows(basins: Basins, k: int) -> list[tuple[str, str]]:
     share, low, high = map(percent, (basins.shares[k], *basins.intervals[k]))
     median, most = basins.convergence[k]
     rows = [("basin", f"{share} (95% interval: {low} to {high})")]
+    centre = basins.model.box.scaled(basins.attractors[k].states.mean(axis=0))
+    if not basins.counts[k] and np.abs(centre).max() > 1:
+        rows = [("basin", "no start reached it, and it lies outside the model's own range")]
     if not np.isnan(median):
         rows.append(("converges", f"half by t = {median:.3g}, 90% by {most:.3g}"))
     return rows
@@ -97,8 +104,9 @@ def _own_rows(found: Attractor) -> list[tuple[str, str]]:
     if found.steps is not None:
         rate = f"{1 / found.steps:.6g} turns a step, so {found.steps:.6g} steps a turn"
         rows.append(("rotation", rate))
-    if found.exponents is not None:
+    if found.exponents is not None and found.exponent_errors is not None:
         rows.append(("Lyapunov", _listed(found.exponents) + " (per unit of time)"))
+        rows.append(("their errors", _listed(float(f"{e:.1g}") for e in found.exponent_errors)))
     return rows
 
 
@@ -108,12 +116,26 @@ def _rest(basins: Basins) -> list[str]:
         lines.append(f"{len(unlisted)} more have {percent(unlisted.sum())} of the starts.")
     if basins.undecided:
         lines.append(
-            f"Undecided: {percent(basins.undecided)} of the starts rest on an unstable point, or "
-            "reached no attractor in time."
+            f"Undecided: {percent(basins.undecided)} of the starts. {_why_undecided(basins)}"
         )
     if basins.diverged:
         lines.append(f"Diverged: {percent(basins.diverged)} of the starts.")
-    return lines
+    return [*lines, audit_text(basins)] if len(basins.audit.cells) else lines
+
+
+def _why_undecided(basins: Basins) -> str:
+    if (time := basins.scanner.sure_until) is not None:
+        return f"Where a run ends after t = {time:.3g} depends on rounding."
+    if basins.on_boundary < 0.9:
+        return "They reached no attractor in time: `patience=10` looks ten times as long."
+    if isinstance(basins.starts, Grid) and basins.undecided > 0.5:
+        return "The plane lies on a boundary between basins: move it a little with `at`."
+    return "They lie on a boundary between basins, and end on something unstable."
+
+
+def audit_text(basins: Basins) -> str:
+    audited = f"{len(basins.audit.cells):,} starts that were followed to their ends"
+    return f"Audit: {percent(basins.agreement)} of the labels are right, judging by {audited}."
 
 
 def _block(title: str, rows: list[tuple[str, str]]) -> list[str]:

@@ -16,7 +16,9 @@ def write_basins(basins: Basins, path: PathLike, times: bool = False) -> None:
     arrays: dict[str, Any] = {
         "labels": basins.labels,
         "kinds": np.array([attractor.kind for attractor in found], str),
+        "types": np.array([attractor.type or "" for attractor in found], str),
         "shares": basins.shares,
+        "agreement": basins.agreement,
         "periods": np.array([attractor.period or np.nan for attractor in found]),
         **{f"attractor_{k}": attractor.states for k, attractor in enumerate(found)},
     }

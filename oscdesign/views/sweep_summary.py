@@ -7,7 +7,7 @@ import numpy as np
 from oscdesign.analysis.sweeps.sweep import Sweep
 from oscdesign.analysis.sweeps.tolerance import PERIOD_SLACK, Tolerance
 from oscdesign.orbits.attractor import OTHER
-from oscdesign.values import Array
+from oscdesign.values import Array, counted
 from oscdesign.views.attractor_summary import percent
 
 _LISTED = 20
@@ -43,6 +43,9 @@ def sweep_summary(sweep: Sweep) -> str:
         noun, plural = kind.replace(OTHER, "torus or chaos"), _PLURALS[change]
         what = f"a {noun} {change}" if count == 1 else f"{count} {kind}s {plural}"
         events.append(f"At {where} {what}: {cause}.")
+    if left := np.count_nonzero(sweep.undecided > 0.1):
+        note = "over a tenth of the starts diverged, or are undecided: `patience=10` looks longer."
+        events.insert(0, f"At {counted(int(left), 'value')}, {note}")
     return "\n".join([f"Swept {' and '.join(spans)}.", *_some(lines), *_some(events)])
 
 

@@ -24,8 +24,8 @@ def write_sweep(sweep: Sweep, path: PathLike) -> None:
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         names = map(as_text, sweep.names)
-        writer.writerow([*names, "branch", "kind", "period", "floquet", "share", *each])
-        lists = (sweep.values_at(rows["cell"]), rows["branch"], rows["kind"], figures)
-        for values, branch, kind, numbers in zip(*(part.tolist() for part in lists), strict=True):
+        writer.writerow([*names, "branch", "kind", "period", "floquet", "share", *each, "type"])
+        lists = (sweep.values_at(rows["cell"]), rows["branch"], rows["kind"], figures, rows["type"])
+        for values, branch, kind, numbers, sort in zip(*(a.tolist() for a in lists), strict=True):
             texts = ("" if number != number else f"{number:.7g}" for number in numbers)
-            writer.writerow([*(f"{value:.12g}" for value in values), branch, kind, *texts])
+            writer.writerow([*(f"{value:.12g}" for value in values), branch, kind, *texts, sort])

@@ -157,7 +157,9 @@ class AttractorFinder:
             self._add(other)
         elif isinstance(found, Attractor) and all(found.passes(x, 0.01) for x in thinned(run, 8)):
             self._add(found)
-        else:  # that was costly, and would fail again until the runs have gone on
+        elif (
+            self.known.attractors
+        ):  # that was costly, and would fail again until the runs have gone on
             self._next_try = 3 * elapsed + _FIRST * self.slowest
 
     def _settle(

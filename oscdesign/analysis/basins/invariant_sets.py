@@ -53,6 +53,8 @@ class InvariantSets:
         found, signs = self._spectrum(cloud, longer=not repeats)
         values, errors = found.values, found.errors
         calmest = found.ends[found.by_run[:, 0].argmin()]
+        if signs[0] > 0 and repeats:  # an unstable cycle, in a plane that no run can leave
+            return None, run[-1]
         if signs[0] > 0:
             return Attractor(OTHER, cloud, STABLE, None, values, errors, CHAOS), calmest
         if np.sum(signs == 0) < 1 + is_flow or (repeats and np.sum(signs == 0) < 2):
@@ -89,7 +91,10 @@ class InvariantSets:
         """A sample of the set, from many runs on it. None if some leave it for good."""
         box, duration = self.rollout.box, self.endurance
         x = thinned(run, _RUNS)
-        x = x + 1e-3 * x.std(axis=0) * np.random.default_rng(0).normal(size=x.shape)
+        # Every state is nudged, as a set in a plane of symmetry may repel across it.
+        x = x + 1e-4 * extent(x / box.half) * box.half * np.random.default_rng(0).normal(
+            size=x.shape
+        )
         before = self._trail(x, min(duration, 64 * self.known.slowest))
         trail = self._trail(before[-1], duration)
         if self._leaks(trail):

@@ -39,7 +39,8 @@ class Cells:
             census = Census(rollout, np.broadcast_to(starts, (len(values), *starts.shape[-2:])))
             census.run()
             rows, left = census.rows, census.out
-            if system.size == 2:  # the plane holds nothing else, so what is still out is just slow
+            # The plane holds nothing else, so what is still out there is just slow.
+            if system.size == 2 and self.patience <= 1:
                 left &= ~census.mild
             rows = rows[~left[rows["cell"]]]
         alone = [self.alone(self.variation.at(values[k]), k) for k in np.flatnonzero(left).tolist()]

@@ -14,7 +14,7 @@ from oscdesign.systems.system import System
 from oscdesign.values import Array
 
 CLOSE = 0.1  # in the box's units: how far an attractor may move in one step and stay itself
-_LOOKS = (12, 72)  # in periods; a cycle that is near its end settles slowly
+_LOOKS = (8, 32)  # in periods; a cycle that is near its end settles slowly
 
 
 @dataclass(frozen=True, eq=False)

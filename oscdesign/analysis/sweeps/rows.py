@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from oscdesign.numerics import fourier
-from oscdesign.orbits.attractor import CYCLE, FIXED_POINT, OTHER, Attractor
+from oscdesign.orbits.attractor import CYCLE, Attractor
 from oscdesign.systems.system import System
 from oscdesign.values import Array
 
-KINDS = (FIXED_POINT, CYCLE, OTHER)
 _FINE = 256  # phases, to catch a smooth cycle's peaks
 
 
@@ -18,7 +17,7 @@ def empty_rows(system: System, count: int) -> Array:
     `half` give the states'. `state` is on the attractor.
     """
     channels, states = (len(system.channels),), (system.size,)
-    layout: list[Any] = [("cell", int), ("branch", int), ("kind", "U11")]
+    layout: list[Any] = [("cell", int), ("branch", int), ("kind", "U11"), ("type", "U7")]
     layout += [(name, float) for name in ("period", "floquet", "share")]
     layout += [(name, float, channels) for name in ("low", "high")]
     layout += [(name, float, states) for name in ("state", "centre", "half")]
@@ -31,7 +30,7 @@ def rows_of(system: System, alike: list[Attractor]) -> Array:
     """For attractors of one kind, with as many states each."""
     rows, first = empty_rows(system, len(alike)), alike[0]
     states = np.stack([found.states for found in alike], axis=1)
-    rows["kind"], rows["state"] = first.kind, states[0]
+    rows["kind"], rows["type"], rows["state"] = first.kind, first.type or "", states[0]
     if first.kind == CYCLE:
         rows["period"] = [found.period for found in alike]
         rows["floquet"] = [found.floquet for found in alike]

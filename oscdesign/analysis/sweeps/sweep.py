@@ -11,11 +11,10 @@ from numpy.typing import ArrayLike
 
 from oscdesign.analysis.basins.scan import one_blas_thread
 from oscdesign.analysis.sweeps.parameters import Variation
-from oscdesign.analysis.sweeps.rows import KINDS
 from oscdesign.chunks import running
 from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
-from oscdesign.orbits.attractor import CYCLE
+from oscdesign.orbits.attractor import CHAOS, CYCLE, FIXED_POINT, NEUTRAL, TORUS
 from oscdesign.systems.model_file import ModelLike, as_system
 from oscdesign.systems.system import System
 from oscdesign.values import Array, Progress, between, numbers, silent, whole
@@ -26,6 +25,13 @@ if TYPE_CHECKING:
 MAX_CELLS, MAX_ALONG_LINE = 1_000_000, 10_000
 _STARTS = {1: 256, 2: 32}  # at each value, by the number of parameters
 _STACKED_RUNS, _ALONE = 2**15, 1  # in a chunk
+_WORDS = {
+    FIXED_POINT: ("fixed point", "fixed points"),
+    CYCLE: ("cycle", "cycles"),
+    TORUS: ("torus", "tori"),
+    CHAOS: ("chaotic attractor", "chaotic attractors"),
+    NEUTRAL: ("continuum of cycles", "continua of cycles"),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,10 +71,17 @@ class Sweep:
         return period
 
     @cached_property
+    def undecided(self) -> Array:
+        """The share of the starts at each value that reached no attractor in time, or diverged."""
+        reached = np.bincount(self.rows["cell"], self.rows["share"], int(np.prod(self.shape)))
+        return (1 - reached).round(9).clip(min=0).reshape(self.shape)
+
+    @cached_property
     def regimes(self) -> tuple[list[str], Array]:
         """Each mixture of attractors in words, commonest first, and its index at each value."""
         size = int(np.prod(self.shape))
-        counts = [np.bincount(self.rows["cell"], self.rows["kind"] == k, size) for k in KINDS]
+        sorts = np.where(self.rows["type"] == "", self.rows["kind"], self.rows["type"])
+        counts = [np.bincount(self.rows["cell"], sorts == sort, size) for sort in _WORDS]
         mixtures, index, cells = np.unique(
             np.transpose(counts).astype(int), axis=0, return_inverse=True, return_counts=True
         )
@@ -82,6 +95,7 @@ class Sweep:
             "parameters": dict(zip(self.names, (v.tolist() for v in self.values), strict=True)),
             "rows": len(self.rows),
             "starts": self.starts,
+            "undecided": float(self.undecided.mean()),
             "regimes": {name: float(np.mean(index == k)) for k, name in enumerate(names)},
             "events": list(map(asdict, self.events)),
         }
@@ -143,6 +157,6 @@ def sweep(
 
 
 def _in_words(counts: Array) -> str:
-    names = (("fixed point", "fixed points"), ("cycle", "cycles"), ("torus or chaos",) * 2)
-    parts = [f"{n} {name[n > 1]}" for n, name in zip(counts.tolist(), names, strict=True) if n]
+    words = zip(counts.tolist(), _WORDS.values(), strict=True)
+    parts = [f"{n} {one if n == 1 else many}" for n, (one, many) in words if n]
     return " and ".join(parts) or "no attractor found"

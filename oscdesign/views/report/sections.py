@@ -12,7 +12,7 @@ from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.systems.model_file import as_net
 from oscdesign.training.result import FitResult
 from oscdesign.views import analysis_plots, fit_plots, net_plots
-from oscdesign.views.attractor_summary import headline, percent
+from oscdesign.views.attractor_summary import audit_text, headline, percent
 from oscdesign.views.basin_plots import plot_basins
 from oscdesign.views.channel_sheet import ChannelSheet
 from oscdesign.views.report import markup
@@ -116,7 +116,9 @@ def _basins(analysis: Analysis) -> str:
     plane = basins if net.size < 2 else scan_basins(net, 256 if net.size <= 8 else 96, at=net.start)
     picture = _image("Basins", (7.5, 6.6), lambda axes: plot_basins(axes, plane))
     through = " through the model's own start" if net.size > 2 else ""
-    return markup.section("Basins", f"{text}{through}.", markup.table(rows), picture)
+    return markup.section(
+        "Basins", f"{text}{through}. {audit_text(basins)}", markup.table(rows), picture
+    )
 
 
 def _weights(net: ContinuousNet | DiscreteNet) -> str:

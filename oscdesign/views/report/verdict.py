@@ -25,6 +25,9 @@ def verdict(analysis: Analysis, fit: FitResult | None) -> tuple[str, str, str]:
     if cycle is None:
         kinds = {found.kind for found in analysis.attractors}
         end = "come to rest" if kinds == {FIXED_POINT} else "never settle into a repeating rhythm"
+        if analysis.basins.undecided > 0.01:
+            text = f"{percent(analysis.basins.undecided)} of its runs reached nothing in time."
+            return "doubt", "No rhythm was found in this network.", text
         end = "grow without bound" if analysis.basins.diverged > 0.5 else end
         text = f"Its runs {end}, so {changed}." if changes else f"Its runs {end}."
         return "bad", "This network does not oscillate steadily.", text
