@@ -89,3 +89,28 @@ def agreement(labels, wanted):
     table = np.zeros((labels.max() + 1, wanted.max() + 1))
     np.add.at(table, (labels[labels >= 0], wanted[labels >= 0]), 1)
     return table[linear_sum_assignment(table, maximize=True)].sum() / len(wanted)
+
+
+def sides(net, starts, dt=0.05, duration=600):
+    """For twins that mirror each other: the sign of the third state's mean, late in a plain run.
+
+    Also gives whether that sign was the same in the third of the run before.
+    """
+    import jax
+
+    def f(x):
+        return (net.bias[:, None] - x - net.W @ jax.numpy.tanh(x)) / net.tau[:, None]
+
+    def step(_, carry):
+        x, total = carry
+        k1 = f(x)
+        k2 = f(x + dt / 2 * k1)
+        k3 = f(x + dt / 2 * k2)
+        return x + dt / 6 * (k1 + 2 * k2 + 2 * k3 + f(x + dt * k3)), total + x[2]
+
+    with jax.enable_x64(True):
+        x, signs = starts.T.astype(float), []
+        for _ in range(3):
+            x, total = jax.lax.fori_loop(0, round(duration / dt / 3), step, (x, 0 * x[0]))
+            signs.append(np.sign(total))
+    return signs[2], signs[1] == signs[2]

@@ -27,8 +27,10 @@ def phase_response(rollout: Rollout, cycle: Attractor) -> Array:
     assert cycle.period is not None
     size, lap = cycle.states.shape[1], cycle.steps or len(cycle.states)
     dt, states = cycle.period / lap, cycle.states
+    is_fast = cycle.steps is not None and lap < PHASES / 8
+    rows = _covering(lap) if is_fast else np.arange(int(lap) + 2)
     if cycle.steps is not None:  # a map's lap does not close, so it runs on until that is forgotten
-        steps = max(PHASES, round(lap)) + round(lap * _laps_to_shrink(cycle, 1e-3))
+        steps = len(rows) + round(lap * _laps_to_shrink(cycle, 1e-3))
         states = np.vstack([states[0], rollout.run(states[0], dt, steps - 1)])
     piece = int(np.clip(2**20 // size**2, 1, 512))
 
@@ -48,20 +50,28 @@ def phase_response(rollout: Rollout, cycle: Attractor) -> Array:
         for jacobian in jacobians(first)[::-1]:
             backwards.append(adjoint := adjoint @ jacobian)
 
-    # A map that turns fast needs many laps to visit every phase.
-    is_fast = lap < PHASES / 8 and cycle.steps is not None
-    rows = np.arange(PHASES if is_fast else int(lap) + 2)
     found = np.array(backwards[::-1])[rows % len(states)]
     if cycle.steps is None:
         heading = rollout.velocity(states)[rows % len(states)] * cycle.period
     else:
-        waves = np.exp(2j * np.pi * np.outer(rows / lap, range(len(cycle.states) // 2 + 1)))
-        heading = (waves @ fourier.harmonics(2 * np.pi * fourier.derivative(cycle.states))).real
+        slopes = fourier.resample(
+            2 * np.pi * fourier.derivative(cycle.states), 16 * _CURVE_POINTS[0]
+        )
+        heading = slopes[np.round(rows / lap * len(slopes)).astype(int) % len(slopes)]
     response = found / np.sum(found * heading, axis=1, keepdims=True)
     phases = np.arange(PHASES) / PHASES
     if is_fast:
         return np.transpose([np.interp(phases, rows / lap, each, period=1) for each in response.T])
     return CubicSpline(rows / lap, response)(phases)
+
+
+def _covering(lap: float) -> Array:
+    """The steps in which a map that turns fast comes close to every phase."""
+    for count in 2 ** np.arange(8, 16):
+        phases = np.sort(np.arange(count) / lap % 1)
+        if np.diff(phases, append=1).max() < 2 / PHASES:
+            break
+    return np.arange(count)
 
 
 def asymptotic_phase(rollout: Rollout, cycle: Attractor, starts: Array, dt: float) -> Array:

@@ -83,7 +83,7 @@ class AttractorFinder:
             dt = self.dt if self.system.discrete else self.dt / finer / halved
             span = max(_FIRST * self.slowest, elapsed / 2)
             if elapsed:  # the first stretch is seen closely, as the runs pass the most places then
-                span = max(span, 2 * self.known.longest_stay)
+                span = max(span, 2.1 * self.known.longest_stay)
             gap = int(np.ceil(span / LOOKS / dt))
             trail, span = self.labeller.trail(x, dt, gap), LOOKS * gap * dt
             with np.errstate(over="ignore", invalid="ignore"):
