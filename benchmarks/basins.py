@@ -1,6 +1,8 @@
 """Basin scans: speed beside the peers on one core, and accuracy on unseen and hard nets.
 
-python benchmarks/basins.py [peers] [unseen] [twins] [hard]      (default: all; needs the `peers` extra)
+python benchmarks/basins.py [peers] [unseen] [twins] [hard]
+
+By default it runs all four. `peers` needs the extra of that name.
 """
 
 import os
@@ -120,7 +122,6 @@ def twins() -> None:
                 right = np.sign([*means, 0, 0])[labels] == wanted
             rows.append((right.mean(), basins.undecided))
             sorts[f"{len(means)} {basins.attractors[0].type or basins.attractors[0].kind}"] += 1
-            print(net.W[1, 0], basins.attractors, rows[-1], np.mean(steady), file=sys.stderr)
         right, undecided = np.transpose(rows)
         found = "; ".join(f"{sort} in {count}" for sort, count in sorts.most_common())
         row(f"{side}²", len(nets), found, f"{right.min():.2%}", f"{undecided.max():.2%}")

@@ -45,10 +45,11 @@ class InvariantSets:
         spread, drift = np.linalg.norm(early.std(0)), np.linalg.norm(late.mean(0) - early.mean(0))
         if not 0.7 * spread < np.linalg.norm(late.std(0)) < 1.4 * spread or drift > spread:
             return None, run[-1]
+        in_plane = is_flow and run.shape[1] <= 2  # there only points and cycles attract
+        if in_plane or not self._contracts(thinned(run, 32)):
+            return None, run[-1]
         repeats = np.quantile(_distance_from(early, late), 0.9) < 1e-3 * extent(z)
-        in_plane = is_flow and run.shape[1] <= 2  # there is no torus or chaos there
-        cloud = thinned(run, _CLOUD) if repeats else None if in_plane else self._lasting(run)
-        if cloud is None:
+        if (cloud := thinned(run, _CLOUD) if repeats else self._lasting(run)) is None:
             return None, run[-1]
         found, signs = self._spectrum(cloud, longer=not repeats)
         values, errors = found.values, found.errors
@@ -59,7 +60,7 @@ class InvariantSets:
             return Attractor(OTHER, cloud, STABLE, None, values, errors, CHAOS), calmest
         if np.sum(signs == 0) < 1 + is_flow or (repeats and np.sum(signs == 0) < 2):
             return None, run[-1]  # a cycle, which a longer look will close
-        walked = self._walked(cloud, -values[signs < 0].max(initial=-np.inf))
+        walked = self._walked(cloud, -values[signs < 0].max(initial=-1 / self.known.slowest))
         outline = cloud_outline(self.rollout.box.scaled(cloud))
         off = outline.distance(self.rollout.box.scaled(thinned(walked, 512)))
         spreads = np.mean(off > max(outline.radius, 0.02 * extent(z))) > 0.1
@@ -69,9 +70,17 @@ class InvariantSets:
             return None, run[-1]
         # A run that drifts too slowly to cover its torus may yet lock.
         drifts = spreads and not repeats and np.sum(signs == 0) == 1 + is_flow
-        verdict = STABLE if signs[-1] < 0 and not drifts else UNCERTAIN
+        verdict = UNCERTAIN if drifts else STABLE
         kind, cloud = NEUTRAL if repeats else TORUS, walked if spreads else cloud
         return Attractor(OTHER, cloud, verdict, None, values, errors, kind), calmest
+
+    def _contracts(self, states: Array) -> bool:
+        """Whether volumes change at all. Nothing attracts in a conservative system."""
+        system, jacobians = self.rollout.system, self.rollout.jacobians(states)[1]
+        rates = np.trace(jacobians, axis1=1, axis2=2)
+        if system.discrete:
+            rates = np.abs(np.linalg.det(np.eye(system.size) + system.dt * jacobians)) - 1
+        return bool(np.abs(rates).max() > 1e-9 * np.abs(jacobians).max())
 
     def _trail(self, x: Array, duration: float) -> Array:
         """Shaped (looks, runs, size)."""

@@ -17,8 +17,8 @@ from oscdesign.values import Array
 
 _TILE = 4  # cells along the side of a square that is repaired as a whole
 _WORTH_TWO_RULES = 10 * PILOT
-_MOST_WRONG, _RESCANS = 5e-4, 3  # by the audit, for a scan to end; and how often to try for that
-_SENSITIVE = 0.01  # where more labels than this depend on the step, halving it will not do
+_MOST_WRONG, _RESCANS = 3e-4, 3  # by the audit, for a scan to end; and how often to try for that
+_SENSITIVE = 0.005  # where more labels than this depend on the step, halving it may not do
 
 
 def label_all(
@@ -60,10 +60,13 @@ def _tightened(
     """A wrong label that holds with no capture, under the scan's own step, is that step's fault."""
     finder, cells, weights = scanner.finder, audit.cells[audit.wrong], audit.weights[audit.wrong]
     by_step = finder.fates(starts.states(cells)).labels == labels.ravel()[cells]
-    if weights @ by_step > _SENSITIVE * finder.patience:
-        return False
+    if (stepped := weights @ by_step) > _SENSITIVE * finder.patience:
+        finest = finder.fates(starts.states(audit.cells), finer=4).labels
+        changed = (finest != audit.fates.labels) & (np.minimum(finest, audit.fates.labels) >= 0)
+        if audit.weights @ changed > stepped / 4:
+            return False
     narrower = weights @ ~by_step > _MOST_WRONG / 2
-    finer = weights @ by_step > _MOST_WRONG / 2 and not finder.system.discrete
+    finer = stepped > _MOST_WRONG / 2 and not finder.system.discrete
     if narrower:
         scanner.narrow(audit.fates, halved=not was_quick)
     if finer:
