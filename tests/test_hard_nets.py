@@ -125,6 +125,38 @@ def test_a_curve_is_one_attractor_at_any_rotation_rate(rate):
     assert np.linalg.norm(advance, axis=1) == pytest.approx(1 / (2 * np.pi), rel=0.01)
 
 
+@settings(max_examples=15)
+@given(st.integers(0, 100_000))
+def test_a_sharp_curve_has_its_mean_winding(seed):
+    rng = np.random.default_rng(seed)
+    gain, angle = rng.uniform(1.3, 3.5), rng.uniform(0.3, 1.2)
+    R = gain * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    found = analyze(DiscreteNet([Layer(None, R, [0, 0])]), starts=64).attractors[0]
+    assume(found.kind != "fixed point")
+    x, y = iterated(R, 0, found.states[0], 5000)[0].T
+    rate = np.mean(np.diff(np.unwrap(np.arctan2(y, x)))) / (2 * np.pi)
+    assert found.rotation_rate == pytest.approx(rate, abs=1e-4) and found.amplitudes.max() < 1.001
+
+
+@pytest.mark.parametrize(("r", "exponent"), [(3.58, 0.105), (3.6, 0.183), (4, np.log(2))])
+def test_chaos_in_bands_is_one_attractor(r, exponent):
+    analysis = analyze(Map(lambda x, p: p["r"] * x * (1 - x), {"r": r}, [(0, 1)]), starts=256)
+    [found] = analysis.attractors
+    assert found.exponents == pytest.approx([exponent], abs=0.003) and analysis.shares[0] == 1
+
+
+def test_a_curve_in_pieces_is_one_attractor():
+    R = block_diag(1.2 * np.array([[0.88, -0.48], [0.48, 0.88]]), -2)
+    analysis = analyze(DiscreteNet([Layer(None, R, [0, 0, 0])]), starts=64)
+    assert [found.type for found in analysis.attractors] == ["torus"] and analysis.shares[0] == 1
+
+
+def test_the_way_to_a_weak_lock_is_no_continuum():
+    W = block_diag(TURNING, TURNING) - 5e-5 * np.kron([[0, 1], [1, 0]], np.eye(2))
+    analysis = analyze(ContinuousNet(W), starts=64, patience=0.3)
+    assert all(found.kind == "cycle" for found in analysis.attractors)
+
+
 def test_multipliers_far_under_rounding_have_their_closed_form():
     def rule(x, p):
         pull = 1 - x[0] ** 2 - x[1] ** 2

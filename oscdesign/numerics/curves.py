@@ -6,7 +6,6 @@ from oscdesign.numerics import fourier
 from oscdesign.values import Array
 
 FEWEST_POINTS = 6  # in a turn; fewer do not outline a curve
-STENCIL = 12  # rows that an interpolating polynomial passes through
 
 
 def extent(states: Array) -> Array:
@@ -59,17 +58,6 @@ def evenly_along(lap: Array, within: float) -> Array:
         if nearest_on_curve(thinned(lap, 512), points)[0].max() * np.sqrt(lap.shape[1]) < within:
             break
     return points
-
-
-def interpolated(points: Array, rows: Array) -> Array:
-    """At fractional rows, by Lagrange's formula. SciPy's splines would take longer to import."""
-    first = (rows.astype(int) - STENCIL // 2 + 1).clip(0, len(points) - STENCIL)
-    nodes = np.arange(STENCIL)
-    weights = np.ones((len(rows), STENCIL))
-    for node in nodes:
-        others = nodes != node
-        weights[:, others] *= (rows - first - node)[:, None] / (nodes[others] - node)
-    return (weights[:, None] @ points[first[:, None] + nodes])[:, 0]
 
 
 def turns_in(lap: Array) -> int:

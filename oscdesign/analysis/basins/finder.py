@@ -85,6 +85,8 @@ class AttractorFinder:
             if elapsed:  # the first stretch is seen closely, as the runs pass the most places then
                 span = max(span, 2.1 * self.known.longest_stay)
             gap = int(np.ceil(span / LOOKS / dt))
+            if self.system.discrete:  # so as not to see only one of a set's two, four, … pieces
+                gap |= 1
             trail, span = self.labeller.trail(x, dt, gap), LOOKS * gap * dt
             with np.errstate(over="ignore", invalid="ignore"):
                 lost = ~(np.abs(self.box.scaled(trail[-1])).max(axis=1) < FAR)
@@ -157,9 +159,7 @@ class AttractorFinder:
             self._add(other)
         elif isinstance(found, Attractor) and all(found.passes(x, 0.01) for x in thinned(run, 8)):
             self._add(found)
-        elif (
-            self.known.attractors
-        ):  # that was costly, and would fail again until the runs have gone on
+        elif self.known.attractors:  # that was costly, and would soon fail again
             self._next_try = 3 * elapsed + _FIRST * self.slowest
 
     def _settle(
@@ -208,9 +208,8 @@ class AttractorFinder:
         for twin in twins:
             is_new = self.known.add(twin.from_phase_0(self.system) if twin.kind == CYCLE else twin)
             if is_new and twin is found and found.kind == CYCLE and not self.system.discrete:
-                self.dt = step_size.keeping_cycle(
-                    self.dt, self.rollout, found, self.known.outlines[-1]
-                )
+                outline = self.known.outlines[-1]
+                self.dt = step_size.keeping_cycle(self.dt, self.rollout, found, outline)
 
     def _add_points(self, points: list[Attractor]) -> None:
         self.known.add_equilibria(points)

@@ -6,7 +6,7 @@ import numpy as np
 
 from oscdesign.analysis.basins.known import KnownAttractors, cloud_outline
 from oscdesign.analysis.basins.labeller import LOOKS, Labeller
-from oscdesign.numerics.curves import extent, nearest_on_curve, thinned
+from oscdesign.numerics.curves import extent, nearest_on_curve
 from oscdesign.orbits import lyapunov
 from oscdesign.orbits.attractor import (
     CHAOS,
@@ -14,7 +14,6 @@ from oscdesign.orbits.attractor import (
     OTHER,
     STABLE,
     TORUS,
-    UNCERTAIN,
     Attractor,
 )
 from oscdesign.orbits.rollout import Rollout
@@ -46,45 +45,60 @@ class InvariantSets:
         if not 0.7 * spread < np.linalg.norm(late.std(0)) < 1.4 * spread or drift > spread:
             return None, run[-1]
         in_plane = is_flow and run.shape[1] <= 2  # there only points and cycles attract
-        if in_plane or not self._contracts(thinned(run, 32)):
+        if in_plane or not self._contracts(_some(run, 512 if run.shape[1] <= 8 else 32)):
             return None, run[-1]
-        repeats = np.quantile(_distance_from(early, late), 0.9) < 1e-3 * extent(z)
-        if (cloud := thinned(run, _CLOUD) if repeats else self._lasting(run)) is None:
-            return None, run[-1]
-        found, signs = self._spectrum(cloud, longer=not repeats)
-        values, errors = found.values, found.errors
+        repeats, cloud = self._repeats(run), _some(run, _CLOUD)
+        if repeats:  # chaos in a line or a plane comes back close as well
+            found, signs = self._spectrum(cloud, longer=False)
+            repeats = signs[0] <= 0
+        if not repeats:
+            if (lasting := self._lasting(run)) is None:
+                return None, run[-1]
+            cloud, (found, signs) = lasting, self._spectrum(lasting, longer=True)
+        figures = STABLE, None, found.values, found.errors
         calmest = found.ends[found.by_run[:, 0].argmin()]
-        if signs[0] > 0 and repeats:  # an unstable cycle, in a plane that no run can leave
-            return None, run[-1]
         if signs[0] > 0:
-            return Attractor(OTHER, cloud, STABLE, None, values, errors, CHAOS), calmest
-        if np.sum(signs == 0) < 1 + is_flow or (repeats and np.sum(signs == 0) < 2):
+            return Attractor(OTHER, cloud, *figures, CHAOS), calmest
+        if (neutral := np.sum(signs == 0) - is_flow) < 1:
             return None, run[-1]  # a cycle, which a longer look will close
-        walked = self._walked(cloud, -values[signs < 0].max(initial=-1 / self.known.slowest))
-        outline = cloud_outline(self.rollout.box.scaled(cloud))
-        off = outline.distance(self.rollout.box.scaled(thinned(walked, 512)))
-        spreads = np.mean(off > max(outline.radius, 0.02 * extent(z))) > 0.1
-        if (repeats and not spreads) or (
-            spreads and self._leaks(self._trail(thinned(walked, _RUNS), self.endurance))
-        ):
+        decay = -found.values[signs < 0].max(initial=-1 / self.known.slowest)
+        walked, outline = self._walked(cloud, decay), cloud_outline(self.rollout.box.scaled(cloud))
+        off = outline.distance(self.rollout.box.scaled(_some(walked, 512)))
+        if np.mean(off > max(outline.radius, 0.02 * extent(z))) < 0.1:
+            # One run covers it all. A map's run that visits few places is only slow to lock.
+            places = np.unique((z / extent(z)).round(3), axis=0)
+            covers = len(places) > _RUNS and not (is_flow and repeats)
+            return Attractor(OTHER, cloud, *figures, TORUS) if covers else None, calmest
+        # A run that drifts over a single torus too slowly to cover it may yet lock.
+        drifts = not repeats and neutral == 1
+        if drifts or self._leaks(self._trail(_some(walked, _RUNS), self.endurance)):
             return None, run[-1]
-        # A run that drifts too slowly to cover its torus may yet lock.
-        drifts = spreads and not repeats and np.sum(signs == 0) == 1 + is_flow
-        verdict = UNCERTAIN if drifts else STABLE
-        kind, cloud = NEUTRAL if repeats else TORUS, walked if spreads else cloud
-        return Attractor(OTHER, cloud, verdict, None, values, errors, kind), calmest
+        return Attractor(OTHER, walked, *figures, NEUTRAL if repeats else TORUS), calmest
+
+    def _repeats(self, run: Array) -> bool:
+        """Whether it keeps to the path that it has taken, over a far longer time."""
+        early = self.rollout.box.scaled(run[-(2**14) :])
+        for steps in (len(run) // 4, min(round(self.endurance / self.dt), 2**17)):
+            later = self.rollout.box.scaled(self.rollout.run(run[-1], self.dt, steps))
+            apart, _ = nearest_on_curve(_some(later[-len(run) // 4 :], 128), early)
+            if not np.quantile(apart, 0.9) * np.sqrt(run.shape[1]) < 1e-3 * extent(early):
+                return False
+        return True
 
     def _contracts(self, states: Array) -> bool:
-        """Whether volumes change at all. Nothing attracts in a conservative system."""
+        """Whether volumes shrink. Nothing attracts in a conservative system."""
         system, jacobians = self.rollout.system, self.rollout.jacobians(states)[1]
-        rates = np.trace(jacobians, axis1=1, axis2=2)
         if system.discrete:
-            rates = np.abs(np.linalg.det(np.eye(system.size) + system.dt * jacobians)) - 1
-        return bool(np.abs(rates).max() > 1e-9 * np.abs(jacobians).max())
+            growth = np.abs(np.linalg.det(np.eye(system.size) + system.dt * jacobians))
+            return bool(np.abs(growth - 1).max() > 1e-9)
+        rates = np.trace(jacobians, axis1=1, axis2=2)
+        return bool(
+            -rates.mean() > 3 * rates.std() / np.sqrt(len(rates)) + 1e-9 * np.abs(jacobians).max()
+        )
 
     def _trail(self, x: Array, duration: float) -> Array:
         """Shaped (looks, runs, size)."""
-        gap = max(1, round(duration / LOOKS / self.dt))
+        gap = round(duration / LOOKS / self.dt) | 1
         return self.labeller.trail(x.T, self.dt, gap).astype(float)
 
     def _leaks(self, trail: Array) -> bool:
@@ -99,7 +113,7 @@ class InvariantSets:
     def _lasting(self, run: Array) -> Array | None:
         """A sample of the set, from many runs on it. None if some leave it for good."""
         box, duration = self.rollout.box, self.endurance
-        x = thinned(run, _RUNS)
+        x = _some(run, _RUNS)
         # Every state is nudged, as a set in a plane of symmetry may repel across it.
         x = x + 1e-4 * extent(x / box.half) * box.half * np.random.default_rng(0).normal(
             size=x.shape
@@ -109,6 +123,8 @@ class InvariantSets:
         if self._leaks(trail):
             return None
         outline = cloud_outline(box.scaled(np.concatenate(before.swapaxes(0, 1))))
+        if np.mean(outline.distance(box.scaled(_some(run, 256))) > outline.radius) > 0.25:
+            return None
         outside = outline.distance(box.scaled(np.concatenate(trail))) > outline.radius
         outside = outside.reshape(LOOKS, -1)
         left = (outside[2:] & outside[1:-1] & outside[:-2]).any(axis=0)
@@ -119,7 +135,7 @@ class InvariantSets:
     def _spectrum(self, cloud: Array, longer: bool) -> tuple[lyapunov.Spectrum, Array]:
         """With the exponents' signs. An exponent within its error, or a slow shear, has none."""
         rollout, size, dt = self.rollout, cloud.shape[1], self.dt
-        x = thinned(cloud, 64 if size <= lyapunov.ALL_UP_TO else 16 if size <= 64 else 4)
+        x = _some(cloud, 64 if size <= lyapunov.ALL_UP_TO else 16 if size <= 64 else 4)
         if not rollout.system.discrete and size <= lyapunov.ALL_UP_TO:
             dt = min(dt, lyapunov.FINE_STEP / rollout.rates(x).max())
         for duration in _MEASURED * self.known.slowest * np.array([1, 4]):
@@ -136,7 +152,7 @@ class InvariantSets:
         Pairs of runs relax, and each then strides on in the direction that is left between them.
         """
         half, rng, visited = self.rollout.box.half, np.random.default_rng(0), []
-        stride, behind = _STRIDE * extent(cloud / half), thinned(cloud, _RUNS // 2)
+        stride, behind = _STRIDE * extent(cloud / half), _some(cloud, _RUNS // 2)
         heading = rng.normal(size=behind.shape)
         duration = np.clip(8 / decay, self.known.slowest, 100 * self.known.slowest)
         for _ in range(_STRIDES):
@@ -149,8 +165,10 @@ class InvariantSets:
             visited.append(np.where(joined, moved, stayed)[[-5, -1]])
             behind = visited[-1][-1]
             heading = np.where(joined, heading, rng.normal(size=heading.shape))
-        return thinned(np.concatenate(np.concatenate(visited).swapaxes(0, 1)), _CLOUD)
+        return _some(np.concatenate(np.concatenate(visited).swapaxes(0, 1)), _CLOUD)
 
 
-def _distance_from(early: Array, late: Array) -> Array:
-    return nearest_on_curve(thinned(late, 128), early[-(2**14) :])[0] * np.sqrt(early.shape[1])
+def _some(states: Array, most: int) -> Array:
+    """In order. Even strides could all fall on one piece of a set that a map hops round."""
+    rng = np.random.default_rng(0)
+    return states[np.sort(rng.choice(len(states), min(most, len(states)), replace=False))]

@@ -72,10 +72,12 @@ class Basins:
 
     @property
     def intervals(self) -> list[tuple[float, float]]:
-        """Each share's 95% confidence interval, widened by the labels that may be wrong."""
+        """Each share's 95% confidence interval, widened by wrong and undecided labels."""
         found = (statistics.interval(n, self.labels.size) for n in self.counts[:-2].tolist())
         doubt = float(self.audit.doubt)
-        return [(max(0.0, low - doubt), min(1.0, high + doubt)) for low, high in found]
+        return [
+            (max(0.0, low - doubt), min(1.0, high + doubt + self.undecided)) for low, high in found
+        ]
 
     @property
     def undecided(self) -> float:
