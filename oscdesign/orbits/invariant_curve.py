@@ -57,7 +57,7 @@ def _curve(rollout: Rollout, states: Array) -> Attractor | None:
     if FEWEST_POINTS * turns_in(curve) > len(curve):
         return None
     # Over a stretch that ends where it began, the phase's offset has its first length again.
-    halves = np.arange(_STEPS // 4, max(_STEPS // 2, 1.5 * steps)) / steps
+    halves = np.arange(_STEPS // 4, max(_STEPS // 2, 1.5 * steps, len(states) / 7)) / steps
     total = 2 * round(steps * halves[np.abs(halves - halves.round()).argmin()])
     found = spectrum(rollout, states[-1:], dt, total, aligning=_STEPS // 3, count=2)
     multipliers = np.exp(found.values * steps * dt)

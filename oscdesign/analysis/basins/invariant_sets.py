@@ -22,6 +22,7 @@ from oscdesign.values import Array
 
 _CLOUD, _RUNS = 4096, 256  # states that are kept, and runs that they come from
 _MEASURED = 240  # slowest time constants, for the exponents
+_FAR_LONGER = 4096  # slowest time constants, over which a run must repeat
 _STRIDES, _STRIDE = 24, 0.1  # of a walk along a continuum; as a share of its extent
 
 
@@ -70,6 +71,8 @@ class InvariantSets:
             covers = len(places) > _RUNS and not (is_flow and repeats)
             return Attractor(OTHER, cloud, *figures, TORUS) if covers else None, calmest
         # A run that drifts over a single torus too slowly to cover it may yet lock.
+        others = (self.rollout.run(x, self.dt, 2 * len(run))[len(run) :] for x in _some(walked, 2))
+        repeats = repeats and all(map(self._repeats, others))
         drifts = not repeats and neutral == 1
         if drifts or self._leaks(self._trail(_some(walked, _RUNS), self.endurance)):
             return None, run[-1]
@@ -78,7 +81,7 @@ class InvariantSets:
     def _repeats(self, run: Array) -> bool:
         """Whether it keeps to the path that it has taken, over a far longer time."""
         early = self.rollout.box.scaled(run[-(2**14) :])
-        for steps in (len(run) // 4, min(round(self.endurance / self.dt), 2**17)):
+        for steps in (len(run) // 4, min(round(_FAR_LONGER * self.known.slowest / self.dt), 2**17)):
             later = self.rollout.box.scaled(self.rollout.run(run[-1], self.dt, steps))
             apart, _ = nearest_on_curve(_some(later[-len(run) // 4 :], 128), early)
             if not np.quantile(apart, 0.9) * np.sqrt(run.shape[1]) < 1e-3 * extent(early):
