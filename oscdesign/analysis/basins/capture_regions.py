@@ -5,11 +5,11 @@ import numpy as np
 from oscdesign.analysis.basins.known import KnownAttractors
 from oscdesign.analysis.basins.labeller import Balls
 from oscdesign.numerics.curves import along, nearest, squared_distances, thinned
-from oscdesign.orbits.attractor import CYCLE, OTHER
+from oscdesign.orbits.attractor import OTHER
 from oscdesign.values import Array
 
 _SMALLEST = 5e-4  # single precision cannot test a smaller ball
-_CENTRES, _MOST_WIDE = 64, 16  # on one attractor, and of those on a cycle
+_CENTRES, _MOST_WIDE = 64, 16  # on a cycle; and of those, or of four times as many on a cloud
 _WIDEST = 0.6  # a clearance, in each state
 
 
@@ -21,7 +21,10 @@ class CaptureRegions:
 
     def __init__(self, known: KnownAttractors, trail: Array, fates: Array) -> None:
         self.known, size, z = known, len(known.box.half), trail
-        each = [known.box.scaled(thinned(found.states, _CENTRES)) for found in known.attractors]
+        each = [
+            known.box.scaled(thinned(found.states, _CENTRES * (4 if found.kind == OTHER else 1)))
+            for found in known.attractors
+        ]
         self.centres = np.vstack([np.empty((0, size)), *each])
         self.owners = np.repeat(np.arange(len(each)), [*map(len, each)])
         marks = np.vstack([known.points, *(outline.points for outline in known.outlines)])
@@ -40,17 +43,21 @@ class CaptureRegions:
     def wide_balls(self, width: float) -> Balls:
         """A few, chosen greedily to cover each attractor. `width` is a share of the clearance."""
         radii, chosen = np.minimum(width * self.clearance, 0.9 * self._room), []
-        for owner, found in enumerate(self.known.attractors):
+        for owner, (points, *_) in enumerate(self.known.outlines):
             own = np.flatnonzero((self.owners == owner) & (radii > _SMALLEST))
-            squared = squared_distances(self.centres[own], self.centres[own])
-            inside = (squared < (0.7 * radii[own, None]) ** 2) | np.eye(len(own), dtype=bool)
-            for _ in range(_MOST_WIDE if found.kind == CYCLE else len(own)):
+            inside = (
+                squared_distances(self.centres[own], thinned(points, 512))
+                < (0.7 * radii[own, None]) ** 2
+            )
+            for _ in range(_MOST_WIDE if len(points) >= _CENTRES else len(own)):
                 if not inside.size:
                     break
-                # Where a ball is small, the basin's edge is close.
-                best = np.argmax((1 + inside.sum(axis=1)) * inside.any(axis=1) * radii[own])
+                best = np.argmax(inside.sum(axis=1) + radii[own] / radii[own].max())
                 chosen.append(own[best])
-                inside = inside[:, ~inside[best]]
+                inside, own = (
+                    np.delete(inside[:, ~inside[best]], best, axis=0),
+                    np.delete(own, best),
+                )
         return Balls.of(self.centres[chosen], radii[chosen], self.owners[chosen])
 
     def tubes(self) -> Balls:

@@ -67,16 +67,19 @@ class AttractorFinder:
             self.box.check_near("x0", system.start)
             self._follow(system.start)
 
-    def fates(self, starts: Array, finer: int = 1, longest: float = HORIZON) -> Fates:
+    def fates(
+        self, starts: Array, finer: int = 1, longest: float = HORIZON, until: float = 0
+    ) -> Fates:
         """Run the starts in ever longer stretches. After each, follow one that has not settled.
 
-        `finer` divides a flow's step. `longest` is in the slowest time constants.
+        `finer` divides a flow's step. `longest` is in the slowest time constants. They run
+        `until` that time, whatever it costs.
         """
         labels = np.full(starts.shape[1], UNDECIDED, np.int16)
         x, which = np.array(starts, self.labeller.dtype), np.arange(starts.shape[1])
         kept, elapsed, work, times = [(which, x.T[None])], 0.0, 0.0, np.zeros(len(which))
         pace = 0.0  # the share of the runs that settled in the last stretch
-        while len(which) and self._goes_on(elapsed, work, pace, longest):
+        while len(which) and (elapsed < until or self._goes_on(elapsed, work, pace, longest)):
             self.progress(f"following {len(which):,} runs, at t = {elapsed:.4g}", None)
             # A run that takes long is delicate: a long step can hold it on a false attractor.
             halved = 2 if elapsed > _LEAST * self.slowest else 1

@@ -45,7 +45,10 @@ def label_all(
                     return scanner, labels, audit
                 if rescans == _RESCANS or not _tightened(scanner, starts, labels, audit, quick):
                     break
-                rescans, quick = rescans + 1, False
+                rescans, quick = (
+                    rescans + 1,
+                    quick and scanner.finder.dt < scanner.careful.dt and not rescans,
+                )
         scanner.size_balls()
     if not for_shares:
         duration = _predictable(scanner.careful, starts, audit)

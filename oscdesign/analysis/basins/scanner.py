@@ -12,7 +12,7 @@ from oscdesign.analysis.basins.finder import AttractorFinder, Fates
 from oscdesign.analysis.basins.labeller import Balls
 from oscdesign.chunks import Runner
 from oscdesign.numerics.curves import thinned
-from oscdesign.orbits.attractor import DIVERGED, UNDECIDED
+from oscdesign.orbits.attractor import DIVERGED, OTHER, UNDECIDED
 from oscdesign.systems.system import System
 from oscdesign.values import Array
 
@@ -95,7 +95,7 @@ class Scanner:
             if self.is_stale:
                 break
             self.runner.progress("following the undecided starts", first / count)
-            found = finder.fates(starts_of(left[first::count]))
+            found = finder.fates(starts_of(left[first::count]), until=1.5 * self.careful.duration)
             labels[left[first::count]] = found.labels
             if self.is_stale:
                 self._seen.append(found)
@@ -117,9 +117,10 @@ class Scanner:
         """When each start first comes near its attractor. NaN if it has none."""
         finder, times = self.finder, np.full(len(labels), np.nan, np.float32)
         decided, gap = np.flatnonzero(labels >= 0), finder.gap // 4
-        rule = Capture(
-            finder.labeller, self._tubes, finder.dt, 4 * self.careful.duration, gap, 0.03
-        )
+        if finder.system.size > 16:  # so many balls cost more than that many steps
+            gap += 2 * self._tubes.groups // finder.system.size
+        duration = 2 * self.careful.duration
+        rule = Capture(finder.labeller, self._tubes, finder.dt, duration, gap, share=0.03)
         for look in rule.looks(starts[:, decided]):
             arrived = decided[look.which[look.labels >= 0]]
             times[arrived] = look.steps * finder.dt
@@ -147,3 +148,5 @@ class Scanner:
         self.regions = CaptureRegions(known, np.concatenate(trails), np.concatenate(labels))
         balls, duration = self.regions.wide_balls(self._width), max(*durations, 40 * finder.slowest)
         self.careful = Capture(finder.labeller, balls, finder.dt, duration, finder.gap)
+        if any(found.kind == OTHER for found in known.attractors):  # a ball is hit only by luck
+            self.careful = replace(self.careful, duration=2 * duration, share=0.05)
