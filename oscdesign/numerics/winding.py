@@ -21,7 +21,8 @@ def winding(samples: Array) -> tuple[float, Array] | None:
     # That may be a higher harmonic. At the true rate, the path through the phases is shortest.
     rates = [(strongest + j) / k for k in range(1, _HARMONICS + 1) for j in range(k)]
     rates = [min(rate, 1 - rate) for rate in rates]
-    rate = min(rates, key=lambda rate: _length(late[np.argsort(rate * rows % 1)]))
+    some = slice(-1000, None)
+    rate = min(rates, key=lambda rate: _length(late[some][np.argsort(rate * rows[some] % 1)]))
     if rate * third < 1:
         return None
     early = thinned(np.arange(third), 1000) - len(samples)
@@ -59,13 +60,10 @@ def _length(points: Array) -> float:
 def _nodes(phases: Array, points: Array) -> tuple[Array, Array]:
     """In order of phase, and none much nearer to the next than the widest gap is."""
     order = np.argsort(phases)
-    gaps = np.diff(phases[order], append=phases[order[0]] + 1)
-    spacing, kept = max(gaps.max() / 2.5, 1 / _FINEST), [0]
     line = phases[order]
-    while (k := int(np.searchsorted(line, line[kept[-1]] + spacing))) < len(line):
-        kept.append(k)
-    if line[kept[-1]] + spacing > line[0] + 1:
-        kept.pop()
+    spacing = max(np.diff(line, append=line[0] + 1).max() / 2, 1 / _FINEST)
+    kept = np.unique(np.searchsorted(line, np.arange(0, 1, spacing)) % len(line))
+    kept = kept[np.diff(line[kept], append=line[kept[0]] + 1) > spacing / 2]
     return line[kept], points[order[kept]]
 
 
