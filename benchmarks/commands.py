@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -48,6 +49,7 @@ def jobs():
     )
     for size in (7, 64):
         net = o.load(file := f"{size}.json")
+        # A net's verified cycle is kept, so the stepper and the export are timed on fresh copies.
         for name, words, call in [
             ("`simulate`", ["simulate", "-o", "out"], partial(o.simulate, net)),
             (
@@ -67,11 +69,15 @@ def jobs():
                 ["tolerance", "--noise", "1%", "--nets", 20],
                 partial(o.tolerance, net, 0.01, nets=20),
             ),
-            ("`export`", ["export", "--dt", 0.002], partial(o.export, net, 0.002, "c")),
+            (
+                "`export`",
+                ["export", "--dt", 0.002],
+                lambda net=net: o.export(replace(net), 0.002, "c"),
+            ),
             ("`report`", ["report"], partial(o.report, net, "out")),
             ("`load`", None, partial(o.load, file)),
             ("`performance`", None, partial(o.performance, net, net.target)),
-            ("`Stepper`, to set up", None, partial(net.stepper, 0.002)),
+            ("`Stepper`, to set up", None, lambda net=net: replace(net).stepper(0.002)),
         ]:
             yield f"{name}, {size} neurons", words and [*words, file], call
 

@@ -130,6 +130,7 @@ class Rollout:
 
     def _steps_in(self, period: float) -> int:
         start, coarse = self.system.start, None
+        units = 1 if self.rate_is_bounded else self.box.half  # a net's states are all of one kind
         stable = int(np.ceil(period * self.fastest_rate_at(start[None]) / 2))
         steps = first = max(_MIN_STEPS, stable)
         while 2 * steps <= self.patience:
@@ -139,8 +140,8 @@ class Rollout:
                     return steps  # the step is stable, so it is the system that diverges
             elif coarse is not None:
                 # RK4's error falls 16-fold with each halving.
-                error = np.abs((fine[1::2] - coarse) / self.box.half).max() / 15
-                if error <= _STEP_ERROR * np.ptp(fine / self.box.half, axis=0).max() + 1e-12:
+                error = np.abs((fine[1::2] - coarse) / units).max() / 15
+                if error <= _STEP_ERROR * np.ptp(fine / units, axis=0).max() + 1e-12:
                     return steps
             coarse, steps = fine, 2 * steps
         raise SolveError(f"it is too stiff: a period needs over {self.patience // 2:,} steps")
