@@ -67,6 +67,17 @@ def test_clicks_sliders_zoom_and_saving(tmp_path):
     explorer.close()
 
 
+def test_saving_starts_on_a_cycle_that_owns_no_cell(tmp_path):
+    explorer = opened(oscdesign.load(MODEL), tmp_path / "net.json")
+    explorer.shown.labels[:] = -1
+    assert oscdesign.load(explorer.save()).period == pytest.approx(10.057, abs=1e-3)
+    explorer.close()
+
+
+def test_an_empty_mapping_asks_for_no_sliders():
+    assert sliders_for(oscdesign.load(MODEL), (0, 1), {}) == []
+
+
 def test_a_draft_agrees_with_the_careful_scan():
     net = oscdesign.load(MODEL)
     both = [phase_plane(net, Grid.of(net, 48), [net.start], 10, draft) for draft in (True, False)]

@@ -20,8 +20,8 @@ class Slider(NamedTuple):
 
 
 def sliders_for(system: System, plane: tuple[int, int], vary: Vary | None) -> list[Slider]:
-    vary = vary or system.sliders(plane)[:_MOST]
-    ranges = vary if isinstance(vary, Mapping) else dict.fromkeys(vary)
+    usual = system.sliders(plane)[:_MOST]
+    ranges = vary if isinstance(vary, Mapping) else dict.fromkeys(vary or usual)
     if len(ranges) > _MOST:
         raise InputError(f"`vary` takes up to {_MOST} parameters, not {len(ranges)}")
     sliders = []

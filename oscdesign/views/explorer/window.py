@@ -44,7 +44,8 @@ class Explorer:
     ) -> None:
         self.figure, self.canvas, self.output, self._grid = figure, figure.canvas, output, grid
         self._variation = Variation.of(net, [slider.name for slider in sliders])
-        self._variation.stack(np.transpose([(slider.low, slider.high) for slider in sliders]))
+        lows, highs = [slider.low for slider in sliders], [slider.high for slider in sliders]
+        self._variation.stack(np.array([lows, highs]))
         self._duration, self.starts = 5 * rollout_of(net).likely_period, [net.start]
         self.shown: PhasePlane | None = None
         self.drafts, self._held, self._stale, self._drawn_at = 0, "", False, 0.0
@@ -96,8 +97,9 @@ class Explorer:
         changed = {name: slider.val for name, slider in self.sliders.items()}
         net = replace(as_net(self.net, "a model file"), x0=None, period=None)
         if self.shown and np.array_equal(pack(self.shown.rollout.system), pack(net)):
-            counts = np.bincount(self.shown.labels.ravel() + 2)
-            ranked = [self.shown.attractors[k] for k in np.argsort(-counts[2:], kind="stable")]
+            attractors = self.shown.attractors  # some of them may own no cell of the grid
+            counts = np.bincount(self.shown.labels.ravel() + 2, minlength=len(attractors) + 2)
+            ranked = [attractors[k] for k in np.argsort(-counts[2:], kind="stable")]
             if cycle := next((found for found in ranked if found.kind == CYCLE), None):
                 net = replace(net, x0=cycle.states[0], period=cycle.period)
         notes = {key: value for key, value in net.notes.items() if key not in ("made", "history")}
