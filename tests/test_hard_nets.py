@@ -50,7 +50,7 @@ def test_twin_cycles_have_the_same_multipliers():
 
 
 def test_the_audit_mends_balls_that_are_too_wide(monkeypatch):
-    monkeypatch.setattr(scanner, "_CAREFUL", 3.0)
+    monkeypatch.setattr(scanner, "CAREFUL", 3.0)
     monkeypatch.setattr(scanner.CaptureRegions, "_often_hit", lambda *_: 1.0)
     narrowed, narrow = [], scanner.Scanner.narrow
     monkeypatch.setattr(scanner.Scanner, "narrow", lambda *a, **k: narrowed.append(narrow(*a, **k)))

@@ -45,6 +45,10 @@ class Box:
     def random(self, rng: np.random.Generator, count: int) -> Array:
         return self.centre + self.half * rng.uniform(-1, 1, (count, len(self.half)))
 
+    def nudges(self, rng: np.random.Generator, count: int, share: float) -> Array:
+        """Random offsets about zero, over `share` of the box's width."""
+        return share * (self.random(rng, count) - self.centre)
+
     def filled(self, count: int) -> Array:
         """Multiples of irrational numbers fill a box more evenly than random ones do."""
         size, root = self.half.shape[-1], 2.0

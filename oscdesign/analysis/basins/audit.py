@@ -70,5 +70,5 @@ def _on_edge(scanner: Scanner, starts: Grid | Scatter, labels: Array, cells: Arr
         return (labels.ravel().take(cells + steps, mode="clip") != own).any(axis=0)
     if len(np.unique(own)) < 2:
         return np.zeros(len(own), bool)
-    nudges = _NUDGE * (starts.box.random(np.random.default_rng(0), len(own)) - starts.box.centre)
+    nudges = starts.box.nudges(np.random.default_rng(0), len(own), _NUDGE)
     return scanner.careful.labels(starts.states(cells) + nudges.T) != own

@@ -11,6 +11,7 @@ from oscdesign.values import Array
 _SMALLEST = 5e-4  # single precision cannot test a smaller ball
 _CENTRES, _MOST_WIDE = 64, 16  # on a cycle; and of those, or of four times as many on a cloud
 _WIDEST = 0.6  # a clearance, in each state
+CAREFUL = 0.45  # a ball's radius as a share of its clearance, in the careful rule
 
 
 class CaptureRegions:
@@ -35,7 +36,7 @@ class CaptureRegions:
         for owner, centres in enumerate(each):
             own, widest = self.owners == owner, _WIDEST * np.sqrt(size)
             if known.attractors[owner].kind == OTHER:  # its balls must be wide enough to be hit
-                widest = max(widest, self._often_hit(owner) / 0.45)
+                widest = max(widest, self._often_hit(owner) / CAREFUL)
             self._room[own] = nearest(centres, marks[marked != owner])
             rivals = nearest(centres.astype(z.dtype), z[fates != owner])
             self.clearance[own] = np.minimum(self._room[own], rivals).clip(max=widest)

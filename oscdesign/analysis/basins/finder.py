@@ -38,6 +38,10 @@ class Fates(NamedTuple):
     duration: float  # until all but a fiftieth had settled, of those that did
 
 
+def checked_patience(patience: float) -> float:
+    return between("`patience`", patience, 0.01, 1e4)
+
+
 class AttractorFinder:
     """`patience` multiplies how long it looks. `workers` threads step a large system's runs."""
 
@@ -52,7 +56,7 @@ class AttractorFinder:
         """`starts`, shaped (size, starts), are typical of those to come. They set the step."""
         if system.size > MAX_SIZE:
             raise InputError(f"the model has {system.size:,} states, over the limit of {MAX_SIZE}")
-        self.patience, self.progress = between("`patience`", patience, 0.01, 1e4), progress
+        self.patience, self.progress = checked_patience(patience), progress
         self.system, self.rollout = system, CompiledRollout(system)
         self.labeller, self._rng = Labeller(system, workers), np.random.default_rng(0)
         self.box, self.slowest = self.rollout.box, float(self.rollout.scales.slowest)

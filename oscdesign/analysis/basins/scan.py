@@ -94,7 +94,7 @@ class Basins:
         if not len(cells):
             return 0.0
         finder, rng = self.scanner.finder, np.random.default_rng(0)
-        nudges = 1e-3 * (finder.box.random(rng, len(cells)) - finder.box.centre)
+        nudges = finder.box.nudges(rng, len(cells), 1e-3)
         found = finder.fates(self.starts.states(cells) + nudges.T, longest=128)
         return float(np.mean(found.labels != UNDECIDED))
 
@@ -128,7 +128,7 @@ class Basins:
             found = statistics.grid_entropies(self.labels)
         else:
             box, rng, cells = self.starts.box, np.random.default_rng(0), statistics.BOX**2
-            offsets = _BOX_WIDTH * (box.random(rng, _BOXES * cells) - box.centre)
+            offsets = box.nudges(rng, _BOXES * cells, _BOX_WIDTH)
             starts = np.repeat(box.random(rng, _BOXES), cells, axis=0) + offsets
             found = statistics.entropies(self.scanner.careful.labels(starts.T).reshape(-1, cells))
         return float(found.mean()), float(found[found > 0].mean() if found.any() else 0)

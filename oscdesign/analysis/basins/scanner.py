@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from oscdesign.analysis.basins.capture import Capture
-from oscdesign.analysis.basins.capture_regions import CaptureRegions
+from oscdesign.analysis.basins.capture_regions import CAREFUL, CaptureRegions
 from oscdesign.analysis.basins.finder import AttractorFinder, Fates
 from oscdesign.analysis.basins.labeller import Balls
 from oscdesign.chunks import Runner
@@ -17,8 +17,8 @@ from oscdesign.systems.system import System
 from oscdesign.values import Array
 
 PILOT = 2048  # starts that are followed first, to learn the net from; fewer for a large one
-# A ball's radius as a share of its clearance: in the careful rule, and those tried for the quick.
-_CAREFUL, _WIDTHS = 0.45, (0.8, 1.0, 1.2, 1.45, 1.75)
+# A ball's radius as a share of its clearance: those tried for the quick rule.
+_WIDTHS = (0.8, 1.0, 1.2, 1.45, 1.75)
 _LONGER_STEPS = (1.6, 2.3, 3.1, 3.8, 4.6, 5.6, 7, 9)
 _MOST_WRONG = 0.02  # of the pilot, under the quick rule
 _REPAIR_COST = 12  # of a wrong label, in starts
@@ -35,7 +35,7 @@ class Scanner:
         self.finder = AttractorFinder(system, pilot, patience, runner.workers, runner.progress)
         self.pilot, self.runner = pilot, runner
         self.chunk = max(self.finder.labeller.batch, _CHUNK // system.size)
-        self._seen, self._width, self._probed = [self.finder.fates(pilot)], _CAREFUL, 0
+        self._seen, self._width, self._probed = [self.finder.fates(pilot)], CAREFUL, 0
         self.pilot_labels = self._seen[0].labels
         self.sure_until: float | None = None  # a time after which starts were left undecided
         self.size_balls()

@@ -17,14 +17,14 @@ from oscdesign.errors import InputError
 from oscdesign.orbits.attractor import CHAOS, CYCLE, FIXED_POINT, NEUTRAL, TORUS
 from oscdesign.systems.model_file import ModelLike, as_system
 from oscdesign.systems.system import System
-from oscdesign.values import Array, Progress, between, numbers, silent, whole
+from oscdesign.values import Array, Progress, numbers, silent, whole
 
 if TYPE_CHECKING:
     from oscdesign.analysis.sweeps.branches import Event
 
 MAX_CELLS, MAX_ALONG_LINE = 1_000_000, 10_000
 _STARTS = {1: 256, 2: 32}  # at each value, by the number of parameters
-_STACKED_RUNS, _ALONE = 2**15, 1  # in a chunk
+_STACKED_RUNS = 2**15  # in a chunk
 _WORDS = {
     FIXED_POINT: ("fixed point", "fixed points"),
     CYCLE: ("cycle", "cycles"),
@@ -139,12 +139,13 @@ def sweep(
     starts = _STARTS[len(axes)] if starts is None else whole("`starts`", starts, 1, 4096)
     box = None if bounds is None else model.box.part(range(model.size), bounds)
 
+    from oscdesign.analysis.basins.finder import checked_patience
     from oscdesign.analysis.sweeps import branches
     from oscdesign.analysis.sweeps.cells import Cells
     from oscdesign.orbits.compiled import fingerprint
 
-    cells = Cells(variation, starts, box, between("`patience`", patience, 0.01, 1e4))
-    size = max(1, 2 * _STACKED_RUNS // (starts * model.size)) if cells.stacked else _ALONE
+    cells = Cells(variation, starts, box, checked_patience(patience))
+    size = max(1, 2 * _STACKED_RUNS // (starts * model.size)) if cells.stacked else 1
     parts = [(first, grid[first : first + size]) for first in range(0, len(grid), size)]
     job = fingerprint(model), variation.parameters, starts, box, axes, patience
     with running(job, workers, executor, checkpoint, progress) as runner, one_blas_thread():
