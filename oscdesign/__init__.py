@@ -11,8 +11,9 @@ from oscdesign.orbits.attractor import Attractor
 from oscdesign.papers.reproduction import reproduce
 from oscdesign.recordings.inspection import Inspection, inspect
 from oscdesign.runtime.c.export import Export, export
+from oscdesign.runtime.loop.control_loop import ControlLoop
+from oscdesign.runtime.loop.stepper import Stepper
 from oscdesign.runtime.simulation import Run, simulate
-from oscdesign.runtime.stepper import Stepper
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet, Layer
 from oscdesign.systems.equations import Flow, Map
@@ -34,6 +35,7 @@ __all__ = [
     "Attractor",
     "Basins",
     "ContinuousNet",
+    "ControlLoop",
     "DiscreteNet",
     "Export",
     "FitResult",

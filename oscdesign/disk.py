@@ -1,6 +1,7 @@
 """Reading and writing whole files, with errors that name the file."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -58,6 +59,9 @@ def replacing(path: PathLike) -> Iterator[Path]:
         if Path(path).exists() and not Path(path).is_file():
             yield Path(path)  # a pipe or a device is written to, never replaced
             return
+        # Renaming a draft needs only the folder's permission, and root would pass `os.access`.
+        if final.exists() and not final.stat().st_mode & stat.S_IWUSR:
+            raise InputError("it is read-only: make it writable, or choose another name")
         draft = final.with_name(f".{token_hex(4)}{final.suffix}")
         try:
             yield draft

@@ -14,7 +14,8 @@ from oscdesign.analysis.sweeps.tolerance import Tolerance
 from oscdesign.disk import PathLike
 from oscdesign.papers.reproduction import Reproduction
 from oscdesign.recordings.inspection import Inspection
-from oscdesign.runtime.stepper import Stepper
+from oscdesign.runtime.c.export import Export
+from oscdesign.runtime.loop.stepper import Stepper
 from oscdesign.systems.model_file import save
 from oscdesign.systems.net import Net
 from oscdesign.training.result import FitResult
@@ -53,6 +54,7 @@ def attach() -> None:
     summaries: dict[Any, str] = {
         Analysis: "attractor_summary:analysis_summary",
         Basins: "attractor_summary:basins_summary",
+        Export: "export_summary:export_summary",
         FitResult: "summary:summary",
         Inspection: "recording_summary:summary",
         Reproduction: "paper_tables:paper_tables",

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from oscdesign.errors import InputError
 
 Array = NDArray[Any]
+_PLAIN = (float, int, np.ndarray)
 _T = TypeVar("_T")
 # Told what is being done, and the share of it that is finished where that is known.
 Progress = Callable[[str, float | None], None]
@@ -22,9 +23,9 @@ def silent(message: str, done: float | None) -> None:
 
 def numbers(name: str, value: object, shape: tuple[int | None, ...]) -> Array:
     """A read-only copy of `value` as finite floats. None in `shape` allows any length."""
-    traced = _traced(value)
+    is_traced = traced(value)
     try:
-        array = sys.modules["jax"].numpy.asarray(value) if traced else np.asarray(value)
+        array = sys.modules["jax"].numpy.asarray(value) if is_traced else np.asarray(value)
     except ValueError:
         raise InputError(f"{name} has rows of different lengths") from None
     if array.dtype.kind not in "iuf":
@@ -33,7 +34,7 @@ def numbers(name: str, value: object, shape: tuple[int | None, ...]) -> Array:
         wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
     ):
         raise InputError(f"{name} must be {_size(shape)}, but it is {_size(array.shape)}")
-    if traced:
+    if is_traced:
         return array
     if not np.isfinite(array).all():
         raise InputError(f"{name} is not finite: replace its NaN or infinite values")
@@ -50,7 +51,7 @@ def one_or_each(name: str, value: object, count: int) -> Array:
 
 
 def positive(name: str, value: Any) -> float:
-    if _traced(value):
+    if traced(value):
         return value
     number = float(numbers(name, value, ()))
     if number <= 0:
@@ -99,10 +100,10 @@ def unchecked(original: _T, **fields: Any) -> _T:
     return changed
 
 
-def _traced(value: object) -> bool:
+def traced(value: object) -> bool:
     """Inside a user's JAX code a value has a shape, but no numbers to check."""
     jax: Any = sys.modules.get("jax")
-    if not hasattr(jax, "tree") or isinstance(value, np.ndarray | float | int):
+    if not hasattr(jax, "tree") or value is None or isinstance(value, _PLAIN):
         return False
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
 

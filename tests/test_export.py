@@ -1,7 +1,7 @@
 """The exported C, compiled strictly and held to the Python stepper."""
 
-import ctypes
 import json
+import re
 import runpy
 import shutil
 import subprocess
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from compiled import STRICT, Compiled
 from typer.testing import CliRunner
 
 import oscdesign
@@ -17,67 +18,6 @@ from oscdesign import DiscreteNet, InputError, Layer, Squash, Stepper
 from oscdesign_cli.main import app
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
-STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-Wdouble-promotion", "-Wshadow", "-O2"]
-SHIM = """#include "cpg.h"
-int state_size(void) { return sizeof(cpg_state); }
-void repeat(cpg_state *s, float *out, int steps) { while (steps--) cpg_step(s, out); }
-"""
-
-
-class Compiled:
-    """The C functions, under the Python stepper's names."""
-
-    def __init__(self, folder, gaits, dt, pose=None, fade=None, **options):
-        self.export = oscdesign.export(gaits, dt, folder, **options)
-        (folder / "shim.c").write_text(SHIM)
-        line = ["cc", "-std=c99", *STRICT, "-shared", "-fPIC", "cpg.c", "shim.c", "-o", "cpg.so"]
-        subprocess.run([*line, "-lm"], cwd=folder, check=True)
-        self.c = ctypes.CDLL(str(folder / "cpg.so"))
-        self.c.cpg_phase.restype = ctypes.c_float
-        twin = Stepper(gaits, dt)
-        self.gaits, self.states = twin.gaits, len(twin._input)
-        self.state = np.full(self.c.state_size() // 4, np.nan, np.float32)  # controls come first
-        self.out = np.zeros(len(twin.channels), np.float32)
-        self.call("cpg_init") if pose is None else self.call("cpg_init_from", pose, fade)
-
-    def call(self, name, *arguments):
-        def converted(value):
-            if isinstance(value, float):
-                return ctypes.c_float(value)
-            if isinstance(value, list):
-                value = np.array(value, np.float32)
-            return value.ctypes if isinstance(value, np.ndarray) else value
-
-        return getattr(self.c, name)(*map(converted, (self.state, *arguments)))
-
-    def step(self, speed=None, amplitude=None, input=None, alpha=None):
-        places = (0, 1, slice(2, 2 + self.states), 2 + self.states)
-        for place, value in zip(places, (speed, amplitude, input, alpha), strict=True):
-            if value is not None:
-                self.state[place] = value
-        self.call("cpg_step", self.out)
-        return self.out.copy()
-
-    @property
-    def rates(self):
-        self.call("cpg_rates", rates := self.out.copy())
-        return rates
-
-    @property
-    def phase(self):
-        return self.call("cpg_phase")
-
-    def switch(self, gait, cycles):
-        self.call("cpg_switch", self.gaits.index(gait), cycles)
-
-    def stop(self, duration, pose=None):
-        self.call("cpg_stop", pose, duration)
-
-    def contacts(self, down):
-        self.call("cpg_contacts", np.array(down, np.intc))
-
-    def __getattr__(self, name):
-        return lambda *arguments: self.call(f"cpg_{name}", *arguments)
 
 
 def agree(compiled, stepper, script, steps=2000):
@@ -91,12 +31,12 @@ def agree(compiled, stepper, script, steps=2000):
     # At a limit the rate drops to 0, and the two may reach it a step apart.
     assert np.quantile(np.abs((rates - wanted_rates) / wanted_rates.std(0)), 0.998) < 0.005
     assert np.abs((phase - wanted_phase + 0.5) % 1 - 0.5).max() < 1e-3
-    assert compiled.export.source.ram == compiled.c.state_size()
+    assert compiled.export.cost.ram == compiled.c.state_size()
     return outputs.astype(float)
 
 
 def test_every_control_matches_python(tmp_path, gaits):
-    options = {"pose": [0.2] * 8, "fade": 0.3, "limits": (-0.9, 1.1)}
+    options = {"pose": [0.2] * 8, "fade": 0.3, "limits": (-0.9, 1.1), "max_rate": 15}
 
     def script(stepper, k):
         if k in (300, 420, 1000):  # the second interrupts the first
@@ -112,7 +52,11 @@ def test_every_control_matches_python(tmp_path, gaits):
         if k > 1500:
             stepper.contacts([k % 300 < 150, k % 300 > 150, False, True])
         speed = np.nan if k % 7 == 0 else 1 + k // 250 % 3 / 4
-        return {"speed": speed, "amplitude": 0.8 + k // 330 % 2 / 2, "input": 0.5 * (k > 1750)}
+        if k == 1250:
+            stepper.unlock()
+        size = np.linspace(-1, 1.2, 8) if 500 < k < 650 else 0.8 + k // 330 % 2 / 2
+        dt = 0.001 + k % 3 / 1000 if k > 900 else None
+        return {"speed": speed, "amplitude": size, "input": 0.5 * (k > 1750), "dt": dt}
 
     pair = Compiled(tmp_path, gaits, 0.002, **options), Stepper(gaits, 0.002, **options)
     outputs = agree(*pair, script)
@@ -149,16 +93,66 @@ def test_logistic_and_relu_layers(tmp_path):
     assert agree(Compiled(tmp_path, net, 0.3), net.stepper(0.3), lambda _, k: {}).max() > 0.1
 
 
-def test_it_is_on_its_cycle_and_its_clock_after_an_hour(tmp_path, gaits):
-    net = gaits["walk"]
-    compiled = Compiled(tmp_path, net, 0.002)
+@pytest.mark.parametrize("name", ["trot", "walk"])
+def test_it_is_on_its_cycle_and_its_clock_after_an_hour(tmp_path, gaits, name):
+    net = gaits[name]
+    compiled, fresh = Compiled(tmp_path, net, 0.002), net.stepper(0.002)
     compiled.call("repeat", compiled.out, 1_800_000)
-    fresh, lap = net.stepper(0.002), np.array([compiled.step() for _ in range(400)])
-    fresh.step(speed=1)
-    cycle = np.array([fresh.step(speed=1) for _ in range(400)])
-    waves = (np.abs(np.fft.rfft(each / cycle.std(0), axis=0)) / 400 for each in (lap, cycle))
-    assert np.allclose(*waves, atol=1e-3)
-    assert abs((compiled.phase - 3600.8 / net.period + 0.5) % 1 - 0.5) < 1e-4 * 3600 / net.period
+    assert abs((compiled.phase - 3600 / net.period + 0.5) % 1 - 0.5) < 0.02
+    fresh.reset(phase=compiled.phase)
+    assert max(abs(compiled.step() - fresh.step()).max() for _ in range(400)) < 0.01
+
+
+@pytest.mark.parametrize("flags", [["-O0"], ["-Ofast"], ["-O3", "-ffinite-math-only"]])
+def test_no_compiler_mode_removes_the_guards(tmp_path, gaits, flags):
+    compiled, clean = Compiled(tmp_path, gaits, 0.002, flags=flags), Stepper(gaits, 0.002)
+    for bad in (np.nan, np.inf, -np.inf, 1e35) * 50:
+        compiled.lock(bad)
+        compiled.kick([bad] * compiled.setup.states)
+        found = compiled.step(bad, [bad] * 8, bad, bad, bad), compiled.step(amplitude=bad)
+        assert np.allclose(found, [clean.step(), clean.step()], atol=1e-3)
+    compiled.stop(np.nan, [np.nan] * 8)
+    compiled.switch("walk", np.nan)
+    compiled.call("repeat", compiled.out, 300)
+    assert np.allclose(compiled.out, 0, atol=1e-3)
+
+
+def test_every_name_in_capitals_has_the_prefix(tmp_path, gaits):
+    """Arduino.h defines LOW and HIGH, and other boards' headers many more."""
+    code = oscdesign.export(gaits, 0.002, tmp_path, limits=(-1, 1), max_rate=50).code.read_text()
+    bare = re.sub(r"/\*.*?\*/", "", code, flags=re.DOTALL)
+    assert {name[:4] for name in re.findall(r"\b[A-Z][A-Z_]+\b", bare)} == {"CPG_"}
+
+
+def test_only_its_own_files_are_replaced(tmp_path, gaits):
+    def export(dt):
+        return oscdesign.export(gaits["trot"], dt, tmp_path, name="gait")
+
+    code, header = tmp_path / "gait.c", tmp_path / "gait.h"
+    code.write_text("int mine;")
+    with pytest.raises(InputError, match="did not write"):
+        export(0.002)
+    assert code.read_text() == "int mine;" and not header.exists()
+    code.unlink()
+    export(0.002)
+    code.write_bytes(code.read_bytes().replace(b"\n", b"\r\n"))
+    assert "CPG" not in (text := export(0.004).header.read_text()) and "4.0e-03f" in text
+    code.chmod(0o444)
+    with pytest.raises(InputError, match="read-only"):
+        export(0.002)
+    code.chmod(0o644)
+    code.write_text(code.read_text() + "int mine;")
+    with pytest.raises(InputError, match="edited"):
+        export(0.002)
+    assert header.read_text() == text and len(list(tmp_path.iterdir())) == 2
+
+
+def test_it_says_the_period_and_which_boards_keep_time(tmp_path, gaits):
+    fast, slow = (oscdesign.export(gaits["trot"], dt, tmp_path) for dt in (0.002, 0.02))
+    assert "0.5 (the model names no unit) for 'gait1': 250 steps of 0.002" in str(fast)
+    boards = fast.figures()["boards"]
+    assert [boards[key]["keeps_time"] for key in ("avr", "m4")] == [False, True]
+    assert slow.figures()["boards"]["m0"]["step_seconds"] > boards["m0"]["step_seconds"]
 
 
 def test_hostile_names_stay_out_and_cpp_can_use_it(tmp_path, eights):
@@ -187,7 +181,7 @@ def test_hostile_names_stay_out_and_cpp_can_use_it(tmp_path, eights):
 def test_zero_weights_take_no_room(tmp_path, gaits):
     net = gaits["trot"]
     dense = replace(net, W=np.where(net.W == 0, 1e-9, net.W))
-    sparse, full = (oscdesign.export(each, 0.01, tmp_path).source for each in (net, dense))
+    sparse, full = (oscdesign.export(each, 0.01, tmp_path).cost for each in (net, dense))
     assert full.table_bytes - sparse.table_bytes >= 5 * np.sum(net.W == 0) > 0
 
 
@@ -195,6 +189,6 @@ def test_it_replaces_nothing_unasked_and_refuses_bad_names(tmp_path, eights, mon
     monkeypatch.chdir(tmp_path)
     folders = [oscdesign.export(eights["flow"], 0.01).code.parent.name for _ in range(2)]
     assert folders == ["cpg", "cpg-2"]
-    for name in ("../x", "1st", "math", "a b"):
+    for name in ("../x", "1st", "math", "Arduino", "a b"):
         with pytest.raises(InputError, match="cannot name a C file"):
             oscdesign.export(eights["flow"], 0.01, name=name)

@@ -1,5 +1,7 @@
+import pickle
 import subprocess
 import sys
+from copy import copy, deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
-from oscdesign import ContinuousNet, InputError, Squash, Stepper
+from oscdesign import ContinuousNet, InputError, Readout, Squash, Stepper
 from oscdesign.orbits.rollout import Rollout
 
 DT = 0.002
@@ -62,10 +64,35 @@ def test_the_phase_is_the_targets(eights, family):
     assert apart(phases, 0.05 * np.arange(1, 301) / eights[family].period).max() < 2e-3
 
 
-def test_amplitude_scales_about_the_mean(gaits):
-    net = gaits["trot"]
-    full, half = (play(net.stepper(DT), 250, amplitude=size) for size in (1, 0.5))
-    assert np.allclose(half - full.mean(0), (full - full.mean(0)) / 2, atol=1e-4)
+def test_amplitude_scales_about_the_mean_or_a_given_rest(eights):
+    net = replace(eights["flow"], readout=replace(eights["flow"].readout, offset=[3, -2]))
+    full = play(net.stepper(net.period / 200), 200)
+    sized = play(net.stepper(net.period / 200, rest={"y": 1}), 200, amplitude=[-0.5, 2])
+    rest = [full[:, 0].mean(), 1]
+    assert np.allclose(sized - rest, (full - rest) * [-0.5, 2], atol=1e-4)
+
+
+def test_ticks_of_any_length_keep_the_clock(gaits):
+    net, ticks = gaits["walk"], np.random.default_rng(0).uniform(0.0005, 0.01, 600)
+    stepper = net.stepper(DT)
+    found = np.array([stepper.step(dt=tick) for tick in ticks])
+    assert np.abs((found - solved(net, ticks.cumsum())) / found.std(0)).max() < 3e-3
+    before = stepper.phase
+    for tick in (0, -1, np.nan, 1e9):  # the last is held to half a period
+        stepper.step(dt=tick)
+    assert apart(stepper.phase, before + 0.5 + DT / net.period) < 1e-3
+
+
+@pytest.mark.parametrize("twin", [copy, deepcopy, lambda each: pickle.loads(pickle.dumps(each))])
+@pytest.mark.parametrize("family", ["flow", "map"])
+def test_a_copy_goes_on_by_itself(eights, family, twin):
+    stepper, clean = (eights[family].stepper(0.05) for _ in range(2))
+    for each in (stepper, clean):
+        play(each, 30, speed=1.3)
+    other, wanted = twin(stepper), play(clean, 100)
+    stepper.step(amplitude=0.1)[:] = np.nan
+    found = [(other.step(), stepper.step())[0] for _ in range(100)]
+    assert np.array_equal(found, wanted) and np.isfinite(stepper.outputs).all()
 
 
 COMMANDS = st.one_of(
@@ -118,30 +145,6 @@ def test_a_switch_keeps_the_phase_and_takes_its_cycles(gaits, wait):
     assert np.diff(np.unwrap(phases, period=1)).min() > 0.9 * DT / 0.8
 
 
-@pytest.mark.parametrize("ratio", [0.7, 1, 1.4])
-def test_it_locks_to_a_rhythm_and_lets_go(gaits, ratio):
-    stepper = gaits["trot"].stepper(DT)
-    for k in range(3000):
-        stepper.lock(outside := 0.4 + k * DT * ratio / 0.5)
-        error = apart(stepper.phase, outside)
-        stepper.step()
-    assert error < 2e-3
-    free = play(stepper, 5000)
-    assert np.abs(free[-1] - free[-251]).max() < 5e-3
-
-
-@pytest.mark.parametrize("ratio", [0.8, 1.25])
-def test_it_locks_to_feet_that_bounce(gaits, ratio):
-    stepper = gaits["trot"].stepper(DT)
-    for k in range(4000):
-        ground = 0.3 + k * DT * ratio / 0.5
-        since = (ground - np.array([0, 0.5, 0.5, 0])) % 1
-        stepper.contacts((since < 0.5) & ~((since > 0.05) & (since < 0.08)))
-        error = apart(stepper.phase, ground)
-        stepper.step()
-    assert error < 0.015
-
-
 def test_input_and_alpha_change_the_dynamics(published):
     net = replace(published, squash=Squash("alpha", 2.0))
     stepper = net.stepper(0.01)
@@ -191,6 +194,10 @@ def test_bad_set_ups(gaits, eights):
         (lambda: Stepper([gaits["trot"], eights["flow"]], DT), "same channels"),
         (lambda: gaits["trot"].stepper(DT, limits={"hip": (0, 1)}), "names 'hip'"),
         (lambda: gaits["trot"].stepper(DT, limits=(1, 0)), "low above high"),
+        (lambda: gaits["trot"].stepper(DT, max_rate=0), "above 0"),
+        (lambda: gaits["trot"].stepper(DT).step(amplitude=[1, 2]), "one value or 8"),
+        (lambda: gaits["trot"].stepper(DT).stop(envs=[1]), "picks from a `batch`"),
+        (lambda: eights["flow"].stepper(DT).stance, "named gait"),
         (lambda: gaits["trot"].stepper(DT).switch("run"), "no gait 'run'"),
         (lambda: gaits["trot"].stepper(DT).step(alpha=2), "alpha squash"),
         (lambda: eights["map"].stepper(DT).step(input=1), "no external input"),
@@ -198,6 +205,24 @@ def test_bad_set_ups(gaits, eights):
     ]:
         with pytest.raises(InputError, match=message):
             make()
+
+
+def test_mistakes_of_units_are_refused(gaits):
+    net = gaits["trot"]
+    in_ms = replace(net, tau=1000 * net.tau, period=None)
+    in_degrees = replace(net, readout=Readout(40 * net.readout.matrix, 40 * net.readout.offset))
+    labelled = [replace(net, notes={"units": {"LF_swing": unit}}) for unit in ("deg", "radians")]
+    for make, message in [
+        (lambda: in_ms.stepper(0.002), "`dt=2`.*`period=0.5`"),
+        (lambda: in_ms.stepper(0.02), "milliseconds"),
+        (lambda: in_degrees.stepper(DT, limits=(-3.14, 3.14)), "degrees in place of radians"),
+        (lambda: in_degrees.stepper(DT, max_rate=20), "own units"),
+        (lambda: Stepper(labelled, DT), "degrees in one gait"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            make()
+    assert in_ms.stepper(2).step() == pytest.approx(net.stepper(0.002).step(), abs=1e-3)
+    assert in_degrees.stepper(DT, limits={"LF_swing": (1, 1)}).step()[0] == 1
 
 
 def test_it_needs_only_numpy(eights, tmp_path):

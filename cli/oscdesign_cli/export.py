@@ -18,6 +18,18 @@ def export(
         str | None,
         typer.Option(metavar="LIST", help="On the outputs: -1:1, or hip=-20:30,knee=0:60."),
     ] = None,
+    max_rate: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="On the outputs' rates: 10, or hip=300,knee=500."),
+    ] = None,
+    headroom: Annotated[
+        float | None,
+        typer.Option(help="The bound on acceleration, in steady peaks. Default: 1.8."),
+    ] = None,
+    rest: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="What amplitude scales about: 0, or foot_z=0.02."),
+    ] = None,
     smoothing: Annotated[
         float | None,
         typer.Option(help="Time constant of speed and amplitude. Default: 0.08 periods."),
@@ -27,7 +39,7 @@ def export(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write the oscillator as C99, with no heap and no library but math.h."""
+    """Write the oscillator as C99, with no heap and no library but the maths."""
     import oscdesign
     from oscdesign_cli import console, parsing
 
@@ -36,6 +48,14 @@ def export(
         if len(gaits) < len(models):
             raise oscdesign.InputError("two models have the same file name: rename one")
         done = oscdesign.export(
-            gaits, dt, output, name=name, limits=parsing.limits(limits), smoothing=smoothing
+            gaits,
+            dt,
+            output,
+            name=name,
+            limits=parsing.limits(limits),
+            max_rate=parsing.per_channel("--max-rate", max_rate),
+            headroom=headroom,
+            rest=parsing.per_channel("--rest", rest),
+            smoothing=smoothing,
         )
     console.report(done.figures() if as_json else str(done), header=done.header, code=done.code)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from oscdesign import InputError
-from oscdesign.runtime.setup import Limits
+from oscdesign.runtime.loop.setup import Limits, PerChannel
 from oscdesign.values import Array, numbers
 
 _ANGLE = re.compile(r"([-+]?[\d.]*)\*?(pi|π|rad|deg|°)?(?:/([\d.]+))?")
@@ -150,6 +150,15 @@ def limits(text: str | None) -> Limits | None:
     if any(names):
         return dict(zip(map(str.strip, names), pairs, strict=True))
     return [low for low, _ in pairs], [high for _, high in pairs]
+
+
+def per_channel(option: str, text: str | None) -> PerChannel | None:
+    """One number, one for each channel, or named ones such as `hip=300,knee=500`."""
+    if text is None:
+        return None
+    names, _, items = zip(*(item.rpartition("=") for item in text.split(",")), strict=True)
+    values = number_list(option, ",".join(items)) or []
+    return dict(zip(map(str.strip, names), values, strict=True)) if any(names) else values
 
 
 def kicks(texts: list[str] | None, size: int) -> list[tuple[float, list[float]]]:

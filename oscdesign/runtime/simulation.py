@@ -12,7 +12,7 @@ from oscdesign.errors import InputError, SolveError
 from oscdesign.orbits.backends import rollout_of
 from oscdesign.orbits.settle import NoCycle, find_cycle, own_cycle
 from oscdesign.runtime.iteration import sampled_steps
-from oscdesign.runtime.prepared_gait import cycle_mean
+from oscdesign.runtime.rest import rest_of
 from oscdesign.runtime.varying_input import VaryingInput, driven_states
 from oscdesign.systems.equations import driven
 from oscdesign.systems.model_file import ModelLike, as_system
@@ -78,7 +78,7 @@ class Simulation:
                 # An input may end the rhythm. Then none can be played, but laps can be counted.
                 cycle = own_cycle(self.rollout if period else rollout_of(model))
             if not isinstance(cycle, NoCycle):
-                own, self.mean = cycle.period or own, cycle_mean(model, cycle)
+                own, self.rest = cycle.period or own, rest_of(model, cycle)
         if period is not None:
             speed = own / positive("`period`", period)
         self.speed = 1.0 if speed is None else positive("`speed`", speed)
@@ -116,7 +116,7 @@ class Simulation:
             with np.errstate(over="ignore", invalid="ignore"):
                 outputs = np.asarray(self.model.outputs(states))
                 if self.amplitude != 1:
-                    outputs = self.mean + self.amplitude * (outputs - self.mean)
+                    outputs = self.rest + self.amplitude * (outputs - self.rest)
             if not np.isfinite(outputs).all():
                 raise SolveError("the outputs overflow, so there are no numbers to return")
             t = self.dt * np.arange(done, done + len(states))
@@ -205,7 +205,8 @@ def simulate(
     between steps are interpolated.
 
     `speed` multiplies the frequency, or `period` sets it. `cycles` gives the duration in periods.
-    `amplitude` scales each channel about its mean. `kicks` lists (time, change of state).
+    `amplitude` scales each channel about its mean, or a lift about the ground.
+    `kicks` lists (time, change of state).
     """
     job = Simulation(
         model, duration, dt, start=start, input=input, speed=speed, period=period, cycles=cycles,

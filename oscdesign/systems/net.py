@@ -15,7 +15,7 @@ from oscdesign.targets.target import Target
 from oscdesign.values import Array, names, numbered, numbers, positive, unchecked
 
 if TYPE_CHECKING:
-    from oscdesign.runtime.stepper import Stepper
+    from oscdesign.runtime.loop.stepper import Stepper
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)

@@ -1,6 +1,5 @@
-"""Fill in the two C templates. Nothing from a user's file gets in but numbers and safe names."""
+"""Fill in the C templates. Nothing from a user's file gets in but numbers and safe names."""
 
-import math
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -12,35 +11,35 @@ from unicodedata import normalize
 import numpy as np
 
 from oscdesign.errors import InputError
-from oscdesign.runtime import controls
+from oscdesign.runtime.c.boards import Cost, cost_of
 from oscdesign.runtime.c.tables import Tables
-from oscdesign.runtime.dense_stepper import MOST_STATE
-from oscdesign.runtime.prepared_gait import DIAL
-from oscdesign.runtime.setup import Setup
+from oscdesign.runtime.loop import control_loop, easing, footfalls, governor, phase_lock, runners
+from oscdesign.runtime.loop.playback import DIAL
+from oscdesign.runtime.loop.setup import Setup
 from oscdesign.values import Array
 
-_CONTROLS = "MOST_SPEED MOST_AMPLITUDE AIRBORNE KP KI TRUST SLOWEST FASTEST PATIENCE"
-_CODE_BYTES = 3900  # of the functions, with arm-none-eabi-gcc -Os for a Cortex-M4
+_PARTS = ("numbers.c", "playback.c", "easing.c", "locks.c", "governor.c")
+_TUNED = (
+    control_loop,
+    easing,
+    footfalls,
+    governor,
+    phase_lock,
+    runners,
+)  # C shares their constants
 _MOST_GAITS, _MOST_INDEX = 255, 32_767  # an int may have 16 bits
+_TAKEN = ("math", "stddef", "stdint", "arduino")  # headers that ours would hide
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
     header: str
     code: str
-    table_bytes: int
-    ram: int  # the size of the state
-    operations: int  # on floats, in an average step at speed 1
-    most_operations: int  # in the longest such step
-
-    @property
-    def flash(self) -> int:
-        """An estimate for a Cortex-M4, without the C library."""
-        return self.table_bytes + _CODE_BYTES
+    cost: Cost
 
 
 def c_source(setup: Setup, name: str) -> Source:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,30}", name) or name.lower() == "math":
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,30}", name) or name.lower() in _TAKEN:
         raise InputError(
             f"`name={name!r}` cannot name a C file and its functions: use up to 31 letters, "
             "digits and underscores, starting with a letter, as in cpg"
@@ -52,37 +51,37 @@ def c_source(setup: Setup, name: str) -> Source:
         raise InputError("these nets are too large for one C file: export fewer or smaller ones")
     declared = _tables(setup, tables)
     sizes = _sizes(setup)
-    header = _filled("cpg.h", name, definitions=_definitions(setup, sizes))
-    code = _filled("cpg.c", name, tables="\n".join([_settings(setup), *(t for t, _ in declared)]))
-
-    outputs, states, gaits = sizes["OUTPUTS"], sizes["STATES"], sizes["GAITS"]
-    player = sizes["WIDTH"] + 4 * (outputs + 2) + 3
-    ram = 4 * (30 + 2 * states + gaits * player + 3 * outputs + sizes["FEET"])
-    ticks = [setup.dt / gait.step for gait in setup.prepared]
-    pairs, each_tick = list(zip(ticks, tables.operations, strict=True)), 11 * outputs + 50
-    return Source(
-        header,
-        code,
-        sum(size for _, size in declared),
-        ram,
-        round(each_tick + max(steps * cost for steps, cost in pairs)),
-        each_tick + max(math.ceil(steps - 1e-9) * cost for steps, cost in pairs),
-    )
+    header = Template(_template("cpg.h")).substitute(definitions=_definitions(setup, sizes))
+    code = Template(_template("cpg.c")).safe_substitute(parts="\n".join(map(_template, _PARTS)))
+    texts = [_settings(setup, code), *(text for text, _ in declared)]
+    code = _prefixed(Template(code).substitute(tables="\n".join(texts)))
+    cost = cost_of(setup, sizes, tables.operations, sum(size for _, size in declared))
+    return Source(_named(header, name), _named(code, name), cost)
 
 
-def _filled(template: str, name: str, **parts: str) -> str:
-    text = Template(files(__package__).joinpath(template).read_text()).substitute(parts)
+def _template(name: str) -> str:
+    return files(__package__).joinpath("templates", name).read_text(encoding="ascii")
+
+
+def _prefixed(code: str) -> str:
+    """Boards' headers define many short names in capitals, such as LOW, so ours get a prefix."""
+    defined = re.findall(r"(?:#define |\b(?=[A-Z_]+\[))([A-Z_]+)", code)  # macros and tables
+    listed = re.findall(r"[A-Z]+", "".join(re.findall(r"enum \{.*\}", code)))
+    return re.sub(rf"\b({'|'.join(defined + listed)})\b", r"CPG_\1", code)
+
+
+def _named(text: str, name: str) -> str:
     return re.sub(r"\b(cpg|CPG)(?=_|\.h)", lambda m: name if m[1] == "cpg" else name.upper(), text)
 
 
 def _sizes(setup: Setup) -> dict[str, int]:
-    feet = {len(gait.touchdowns) for gait in setup.prepared}
     return {
         "OUTPUTS": len(setup.channels),
         "GAITS": len(setup.prepared),
-        "FEET": feet.pop() if len(feet) == 1 else 0,
+        "FEET": setup.feet,
+        "LEGS": int(setup.lifts.sum()),
         "STATES": setup.states,
-        "WIDTH": max(gait.checkpoints.shape[1] for gait in setup.prepared),
+        "WIDTH": max(gait.playback.checkpoints.shape[1] for gait in setup.prepared),
     }
 
 
@@ -104,16 +103,23 @@ def _identifiers(names: Sequence[str]) -> list[str]:
     return [f"{k + 1}_{name}".rstrip("_") for k, name in enumerate(safe)]
 
 
-def _settings(setup: Setup) -> str:
+def _settings(setup: Setup, code: str) -> str:
     flows = [not gait.net.discrete for gait in setup.prepared]
     counts = {
         "HAS_FLOWS": any(flows),
         "HAS_MAPS": not all(flows),
-        "HAS_LIMITS": setup.limits is not None,
+        "HAS_LIMITS": setup.governor.limits is not None,
+        "HAS_MAX_RATE": setup.governor.max_rate is not None,
         "MOST_UNITS": max(gait.net.neurons for gait in setup.prepared),
     }
-    floats = {name: getattr(controls, name) for name in _CONTROLS.split()}
-    floats |= {"KEEP": setup.keep, "MOST_STATE": MOST_STATE, "DIAL": DIAL}
+    tuned = {name: x for module in _TUNED for name, x in vars(module).items() if type(x) is float}
+    floats = {name: x for name, x in tuned.items() if re.search(rf"\b{name}\b", code)}
+    floats |= {
+        "DIAL": DIAL,
+        "SMOOTHING": setup.smoothing,
+        "LONGEST_TICK": setup.longest_tick,
+        "PER_ALPHA": 1 / (setup.least_alpha or np.inf),
+    }
     lines = [f"#define {name} {int(count)}" for name, count in counts.items()]
     return "\n".join(lines + [f"#define {name} {_float(x)}" for name, x in floats.items()]) + "\n"
 
@@ -121,9 +127,14 @@ def _settings(setup: Setup) -> str:
 def _tables(setup: Setup, tables: Tables) -> list[tuple[str, int]]:
     """Each declaration, with its size in bytes."""
     floats = {"WEIGHT": tables.weight, "BIAS": tables.bias, "VALUES": tables.values}
-    if setup.limits is not None:
-        floats["LOW"] = _inside(setup.limits[0], np.inf)
-        floats["HIGH"] = _inside(setup.limits[1], -np.inf)
+    floats["ACCELERATION"] = setup.acceleration.tolist()
+    if (limits := setup.governor.limits) is not None:
+        floats["LOWEST"], floats["HIGHEST"] = (
+            _inside(limits[0], np.inf),
+            _inside(limits[1], -np.inf),
+        )
+    if setup.governor.max_rate is not None:
+        floats["MAX_RATE"] = _inside(setup.governor.max_rate, -np.inf)
     declared = [_array("float", 4, name, map(_float, values)) for name, values in floats.items()]
     counts = {"COLUMN": tables.column, "ROW_START": tables.row_start, "SOURCES": tables.sources}
     for name, indices in counts.items():
@@ -137,13 +148,13 @@ def _tables(setup: Setup, tables: Tables) -> list[tuple[str, int]]:
         + "}"
         for fields in tables.gaits
     ]
-    return [*declared, _array("gait", 4 * len(tables.gaits[0]), "GAITS", gaits)]
+    return [*declared, _array("net", 4 * len(tables.gaits[0]), "NETS", gaits)]
 
 
 def _array(kind: str, size: int, name: str, items: Iterable[str]) -> tuple[str, int]:
     items = list(items)
     body = textwrap.indent(textwrap.fill(", ".join(items), 96, break_on_hyphens=False), "    ")
-    return f"static const {kind} {name}[] = {{\n{body}\n}};", size * len(items)
+    return f"static const ROM {kind} {name}[] = {{\n{body}\n}};", size * len(items)
 
 
 def _inside(limits: Array, inwards: float) -> list[float]:

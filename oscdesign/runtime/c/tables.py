@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from oscdesign.runtime.dense_stepper import MOST_STATE
-from oscdesign.runtime.prepared_gait import PreparedGait
+from oscdesign.runtime.loop.prepared_gait import PreparedGait
+from oscdesign.runtime.loop.runners import MOST_STATE, most_alpha
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.values import Array
@@ -25,15 +25,16 @@ class Tables:
     bias: list[float] = field(default_factory=list)
     values: list[float] = field(default_factory=list)
     sources: list[int] = field(default_factory=list)
-    gaits: list[dict[str, float]] = field(default_factory=list)  # `gait` in cpg.c, in its order
+    gaits: list[dict[str, float]] = field(default_factory=list)  # `net` in cpg.c, in its order
     operations: list[int] = field(default_factory=list)  # in a step of each net
 
     def add(self, gait: PreparedGait) -> None:
         net, unit_rows, sources = gait.net, len(self.bias), len(self.sources)
+        playback, runner = gait.playback, gait.playback.runner
         weights_before, rates = len(self.weight), len(self.values)
         if isinstance(net, ContinuousNet):
             self._rows(net.W, net.bias)
-            self._values(gait.step / net.tau)
+            self._values(runner.step / net.tau)
             kind, alpha, most_input = net.squash.name, net.squash.alpha, MOST_STATE / net.tau.max()
             # Four stages and the slope each squash every neuron, and do six more things to it.
             squashes = {"linear": 0, "relu": 0, "alpha": 2}.get(kind, 1)
@@ -43,27 +44,29 @@ class Tables:
             kind, alpha, most_input, passes, each = "map", None, 0, 1, _SQUASH_OPERATIONS + 1
         inner = passes * (2 * (len(self.weight) - weights_before) + each * net.neurons)
         signal_rows, weights_before = len(self.bias), len(self.weight)
-        self._rows(gait.matrix, gait.offset)
+        self._rows(runner.matrix, runner.offset)
         self.operations.append(inner + 4 * (len(self.weight) - weights_before))
         fields = dict(
             frequency=1 / gait.period,
-            lap=float(gait.lap),
-            step=float(gait.step),
+            lap=float(playback.lap),
+            step=float(runner.step),
             alpha=float(alpha or 0),
-            most_alpha=float(gait.most_alpha),
+            most_alpha=float(most_alpha(net)),
             most_input=float(most_input),
+            origin=gait.origin,
+            duty=gait.duty or 0.0,
             kind=_KINDS.index(kind),
             states=net.size,
-            width=gait.checkpoints.shape[1],
+            width=playback.checkpoints.shape[1],
             units=net.neurons,
-            stride=gait.stride,
-            checkpoints=len(gait.checkpoints),
+            stride=playback.stride,
+            checkpoints=len(playback.checkpoints),
             unit_rows=unit_rows,
             signal_rows=signal_rows,
             rates=rates,
-            starts=self._values(gait.checkpoints),
-            mean=self._values(gait.mean),
-            dial=self._values(gait.dial),
+            starts=self._values(playback.checkpoints),
+            rest=self._values(gait.rest),
+            dial=self._values(playback.dial),
             touchdowns=self._values(gait.touchdowns),
             sources=sources,
         )

@@ -1,0 +1,79 @@
+/* An alpha-beta filter tracks an outside rhythm. The net runs at its rate, and closes the gap. */
+
+static void let_go(cpg_phase_lock *lock)
+{
+    lock->engaged = 0;
+    lock->rate = 1.0f;
+    lock->phase_error = lock->since = 0.0f;
+    lock->doubt = FIRST_DOUBT;
+}
+
+static void lock_read(cpg_phase_lock *lock, float ahead)
+{
+    const float surprise = wrapped(ahead - lock->phase_error);
+    const float keep = 1.0f / (1.0f + BANDWIDTH * lock->since);
+    const int jumped = !lock->engaged || fabsf(surprise) > JUMP + lock->since;
+    const float alpha = jumped ? 1.0f : 1.0f - keep * keep;
+    const float beta = jumped ? 0.0f : BANDWIDTH * BANDWIDTH * keep * keep * lock->since;
+    lock->rate = clamp(lock->rate + beta * surprise, -FASTEST, FASTEST);
+    lock->phase_error = CATCH_UP - fraction(CATCH_UP - lock->phase_error - alpha * surprise);
+    if (lock->engaged) lock->doubt += (fabsf(surprise) - lock->doubt) * 0.5f * alpha;
+    lock->since = 0.0f;
+    lock->engaged = 1;
+}
+
+/* The factor on the speed, for a tick that would otherwise cover these cycles. */
+static float lock_pace(cpg_phase_lock *lock, float cycles)
+{
+    const float rate = lock->rate * clamp(lock->rate / STALLED - 1.0f, 0.0f, 1.0f);
+    const float correction = 1.0f + KP * lock->phase_error / (1.0f + KP * rate * cycles);
+    const float wanted = rate * clamp(correction, WAITING, HURRYING);
+    const float lag = lock->engaged ? LAG : LETTING_GO;
+    lock->pace = wanted + (lock->pace - wanted) * lag / (lag + cycles);
+    lock->phase_error += (lock->rate - lock->pace) * cycles;
+    lock->since += cycles;
+    if (!lock->engaged || lock->since * rate >= PATIENCE) {
+        let_go(lock);
+        if (fabsf(lock->pace - 1.0f) < 1e-4f) lock->pace = 1.0f;
+    }
+    return lock->pace;
+}
+
+static int lock_holds(const cpg_phase_lock *lock)
+{
+    return lock->doubt < IN_STEP && fabsf(lock->phase_error) < IN_STEP &&
+           lock->rate > 2.0f * STALLED && lock->since * lock->rate < OVERDUE;
+}
+
+#if CPG_FEET
+/* A foot that meets the ground sooner than it usually does hurries the stride. */
+static void feet_read(cpg_feet *feet, const int *down, const ROM net *g, const cpg_track *p)
+{
+    int k;
+    for (k = 0; k < CPG_FEET; k++) {
+        feet->airborne[k] += feet->unseen;
+        feet->landed[k] += feet->unseen;
+        if (!down[k]) continue;
+        if (feet->airborne[k] > AIRBORNE && feet->landed[k] > STRIDE) {
+            float off = wrapped(VALUES[g->touchdowns + k] - phase_of(g, p) - feet->usual[k]);
+            if (fabsf(off) < STUMBLE) feet->since = 0.0f;
+            off = clamp(off, -STUMBLE, STUMBLE);
+            feet->usual[k] += LEARNING * off;
+            feet->behind = least(feet->behind + most(off, 0.0f) / CPG_FEET, STUMBLE);
+            feet->landed[k] = 0.0f;
+        }
+        feet->airborne[k] = 0.0f;
+    }
+    feet->unseen = 0.0f;
+    feet->engaged = 1;
+}
+#endif
+
+static float feet_pace(cpg_feet *feet, float cycles)
+{
+    const float hurry = least(HURRY * feet->behind / (1.0f + HURRY * cycles), MOST_HURRY);
+    feet->behind = hurry > 1e-9f ? feet->behind - hurry * cycles : 0.0f;
+    feet->unseen += cycles;
+    feet->since += cycles;
+    return 1.0f + hurry;
+}

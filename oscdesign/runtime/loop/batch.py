@@ -1,0 +1,135 @@
+"""A control loop for many environments at once. Importing this module imports JAX."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from oscdesign.errors import InputError
+from oscdesign.runtime.loop.control_loop import ControlLoop
+from oscdesign.runtime.loop.state import State
+from oscdesign.values import Array
+
+# The arguments that may have a value for each channel, neuron or foot. The others are one number.
+_VECTORS = ("amplitude", "input", "pose", "down", "touchdowns", "change")
+_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # where the processor has them, twice as fast
+
+
+class Batch:
+    """Calls the loop's methods, compiled, on arrays whose last axis is the environments."""
+
+    def __init__(self, loop: ControlLoop, size: int) -> None:
+        self.loop, self.size = loop, size
+
+    def init(self) -> State:
+        def tiled(leaf: Any) -> Any:
+            return jax.device_put(np.repeat(np.asarray(leaf)[..., None], self.size, axis=-1))
+
+        return jax.tree.map(tiled, self.loop.init())
+
+    def step(self, state: State, **controls: Any) -> tuple[State, Array]:
+        state, outputs = _step(self.loop, state, self._for_each(controls, None))
+        return state, np.array(outputs)
+
+    def read(self, name: str, state: State) -> Array:
+        return np.array(_read(self.loop, name, state))
+
+    def command(self, name: str, state: State, envs: Any, **arguments: Any) -> State:
+        """Only for the environments `envs`, which are indices or a mask, or None for all."""
+        if "gait" in arguments:
+            index_of = np.vectorize(self.loop.index_of, [int])
+            arguments["gait"] = index_of(np.asarray(arguments["gait"], object))
+        if envs is None:
+            return _for_all(self.loop, name, state, self._for_each(arguments, None))
+        envs = self._indices(envs)
+        values = self._for_each(arguments, envs)
+        if not len(envs):
+            return state
+        # Each length compiles afresh, so the list is repeated to fill one of only two.
+        few = -(-self.size // 16)
+        rows = np.resize(
+            np.arange(len(envs)), few if len(envs) <= few else max(self.size, len(envs))
+        )
+        values = {key: each[rows] for key, each in values.items()}
+        return _for_some(self.loop, name, state, envs[rows], values)
+
+    def _indices(self, envs: Any) -> Array:
+        try:
+            return np.arange(self.size)[np.asarray(envs) if np.size(envs) else []].ravel()
+        except IndexError:
+            raise InputError(
+                f"`envs` must be indices under {self.size}, or a mask of that length"
+            ) from None
+
+    def _for_each(self, arguments: dict[str, Any], envs: Array | None) -> dict[str, Array]:
+        return {
+            name: self._shaped(name, np.asarray(value, np.float64), envs)
+            for name, value in arguments.items()
+            if value is not None
+        }
+
+    def _shaped(self, name: str, value: Array, envs: Array | None) -> Array:
+        """With a first axis of the environments `envs`, or of all."""
+        rows = {self.size, self.size if envs is None else len(envs)}
+        if name in _VECTORS and value.ndim == 1:
+            widths = {"input": self.loop.setup.states, "change": self.loop.setup.states}
+            widths |= dict.fromkeys(("amplitude", "pose"), len(self.loop.channels))
+            fits_each = len(value) == widths.get(name, len(value))
+            if fits_each and len(value) in rows - {1} and name in widths:
+                raise InputError(
+                    f"{len(value)} values of {name} could be one for each environment, or the same "
+                    f"for all: shape them ({len(value)}, 1) or (1, {len(value)})"
+                )
+            value = value[None] if fits_each else value[:, None]
+        elif not value.ndim:
+            value = value.reshape((1, 1) if name in _VECTORS else 1)
+        if value.ndim != 1 + (name in _VECTORS) or len(value) not in rows | {1}:
+            raise InputError(
+                f"{name} must be the same for all, or have a first axis of {min(rows)} "
+                f"environments, but its shape is {value.shape}"
+            )
+        count = self.size if envs is None else len(envs)
+        if len(value) not in (1, count):
+            value = value[envs]
+        return np.broadcast_to(value, (count, *value.shape[1:]))
+
+
+def _compiled(*static: int) -> Callable[[Callable[..., Any]], Any]:
+    return partial(jax.jit, static_argnums=static, compiler_options=_OPTIONS)
+
+
+@_compiled(0)
+def _step(loop: ControlLoop, state: State, controls: dict[str, Any]) -> Any:
+    later, outputs = loop.step(state, **{name: each.T for name, each in controls.items()})
+    # What the step has set to a constant must regain its axis of environments.
+    later = jax.tree.map(lambda new, old: _strong(jnp.broadcast_to(new, old.shape)), later, state)
+    return later, outputs.T
+
+
+@_compiled(0, 1)
+def _read(loop: ControlLoop, name: str, state: State) -> Any:
+    return jax.vmap(getattr(loop, name), -1)(state)
+
+
+def _commanded(loop: ControlLoop, name: str, state: State, arguments: dict[str, Any]) -> Any:
+    def one(state: State, arguments: dict[str, Any]) -> Any:
+        return jax.tree.map(_strong, getattr(loop, name)(state, **arguments))
+
+    return jax.vmap(one, (-1, 0), -1)(state, arguments)
+
+
+_for_all = _compiled(0, 1)(_commanded)
+
+
+@_compiled(0, 1)
+def _for_some(loop: ControlLoop, name: str, state: State, envs: Any, arguments: Any) -> Any:
+    some = _commanded(loop, name, jax.tree.map(lambda leaf: leaf[..., envs], state), arguments)
+    return jax.tree.map(lambda leaf, new: leaf.at[..., envs].set(new), state, some)
+
+
+def _strong(leaf: Any) -> Any:
+    """A Python float would become a weakly typed array, for which `jit` would compile again."""
+    return jnp.asarray(leaf).astype(float)

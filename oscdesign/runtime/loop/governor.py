@@ -1,0 +1,78 @@
+"""The last stage before the motors. It bounds each output's acceleration, rate and range.
+
+Whatever keeps to the bounds passes unchanged. Otherwise an output rejoins its reference as soon as
+it can without overshooting, and brakes in time for a limit.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from oscdesign.runtime.loop.ops import Number, Ops
+from oscdesign.values import Array
+
+# Shares of the bound on acceleration. The reference's own motion needs the rest of the first. The
+# second is above that motion's peak, so a gait that stays inside its limits is never braked.
+REJOINING, BRAKING = 0.4, 0.85
+
+
+class Motion(NamedTuple):
+    outputs: Array
+    move: Array  # in the last tick
+    reference: Array  # what the outputs would be with no bounds
+
+
+@dataclass(frozen=True, eq=False)
+class Governor:
+    limits: tuple[Array, Array] | None
+    max_rate: Array | None
+    dt: float
+    gentle: Array  # a change of the move in a tick of `dt` that is always allowed
+
+    def within(self, ops: Ops, values: Array) -> Array:
+        return values if self.limits is None else _clip(ops, values, *map(ops.column, self.limits))
+
+    def passed(self, motion: Motion, reference: Array, dt: float, last_dt: float) -> Motion | None:
+        """What `follow` would give, where a few NumPy calls show that no bound applies."""
+        outputs, last_move, last_reference = motion
+        if self.limits is None and self.max_rate is None and dt == last_dt == self.dt:
+            move = reference - outputs
+            behind = outputs is not last_reference and (outputs != last_reference).any()
+            if not (behind or any((abs(move - last_move) > self.gentle).tolist())):
+                return Motion(reference, move, reference)
+        return None
+
+    def follow(
+        self, ops: Ops, motion: Motion, reference: Array, most: Array, dt: Number, last_dt: Number
+    ) -> Motion:
+        """One tick of `dt`, after one of `last_dt`. `most` is the bound on acceleration."""
+        xp, outputs = ops.xp, motion.outputs
+        change = most * (dt * dt)  # that the move may undergo in a tick
+        gap, rejoining = motion.reference - outputs, REJOINING * change
+        closable = xp.maximum(_stoppable(ops, abs(gap), rejoining), rejoining)
+        whole = reference - outputs
+        move = whole - (gap - _clip(ops, gap, -closable, closable))
+        coasting, change_now = motion.move * (dt / last_dt), change * ((1 + last_dt / dt) / 2)
+        move = _clip(ops, move, coasting - change_now, coasting + change_now)
+        if self.max_rate is not None:
+            most_move = ops.column(self.max_rate) * dt
+            move = _clip(ops, move, -most_move, most_move)
+        if self.limits is not None:
+            low, high = map(ops.column, self.limits)
+            rooms, braking = (outputs - low, high - outputs), BRAKING * change
+            down, up = (xp.minimum(_stoppable(ops, room, braking), room) for room in rooms)
+            move = _clip(ops, move, -down, up)
+        outputs = xp.where(move == whole, reference, outputs + move)
+        return Motion(self.within(ops, outputs), move, reference)
+
+    def rates(self, ops: Ops, motion: Motion, of_reference: Array, dt: Number) -> Array:
+        rates = ops.xp.where(motion.outputs == motion.reference, of_reference, motion.move / dt)
+        return rates if self.max_rate is None else _clip(ops, rates, -self.max_rate, self.max_rate)
+
+
+def _stoppable(ops: Ops, distance: Array, change: Array) -> Array:
+    """The longest move after which ever shorter ones, by `change` each, stay within `distance`."""
+    return 2 * distance / (ops.xp.sqrt(2 * distance / change + 0.25) + 0.5)
+
+
+def _clip(ops: Ops, x: Array, low: Array, high: Array) -> Array:
+    return ops.xp.minimum(ops.xp.maximum(x, low), high)  # np.clip takes four times as long
