@@ -1,19 +1,22 @@
-"""A step in Python and in C beside a step of pydmps, on the 12-joint Laikago trot."""
+"""A step in Python and in C beside a step of pydmps, and a batch beside bare JAX."""
 
-import shutil
+import math
 import subprocess
 import tempfile
 import time
 from pathlib import Path
+from timeit import timeit
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from common import CYCLES, heading, require_cycles, row
 from pydmps.dmp_rhythmic import DMPs_rhythmic
 
 import oscdesign
+from oscdesign.numerics.arrays import rk4_step
 
-STEPS, ROUNDS = 20_000, 7
-M4 = "-Os -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16"
+STEPS, ROUNDS, BATCH = 20_000, 7, 4096
 MAIN = """#include <stdio.h>
 #include <time.h>
 #include "cpg.h"
@@ -76,16 +79,29 @@ def speeds(folder, net):
         row(name, f"{mean:.3g} µs", tail, f"{peer / mean:.3g}")
 
 
-def sizes(folder, net):
-    gaits = {name: oscdesign.fit(name).model for name in ("trot", "walk")}
-    heading("Export at 500 Hz", "Neurons", "Flash", "As estimated", "RAM", "Operations a step")
-    for name, nets in [("Laikago trot", [net]), ("`trot` and `walk`", list(gaits.values()))]:
-        source = oscdesign.export(nets, 0.002, folder).source
-        subprocess.run(f"arm-none-eabi-gcc {M4} -c cpg.c".split(), cwd=folder, check=True)
-        flash = subprocess.check_output(["arm-none-eabi-size", folder / "cpg.o"]).split()[6]
-        neurons = " and ".join(str(each.neurons) for each in nets)
-        bytes_ = (f"{int(size):,} B" for size in (flash, source.flash, source.ram))
-        row(name, neurons, *bytes_, f"{source.operations:,} (at most {source.most_operations:,})")
+def batches(nets):
+    """Beside RK4 in JAX with nothing else, in one step and in as many as the stepper takes."""
+    heading("Net", "Loop of steppers", "Bare RK4, 1 step", "Bare RK4, our steps", "`batch=4096`")
+    for name, net in nets.items():
+        many, each = net.stepper(0.02, batch=BATCH), [net.stepper(0.02) for _ in range(BATCH)]
+        many.reset(phase=np.linspace(0, 1, BATCH))
+        steps = math.ceil(0.02 / many.loop.setup.prepared[0].playback.runner.step)
+        jobs = {lambda each=each: [one.step() for one in each]: 1}
+        jobs |= dict.fromkeys([bare(net, 1), bare(net, steps), many.step], 100)
+        rounds = [[timeit(job, number=n) / n for job, n in jobs.items()] for _ in range(ROUNDS)]
+        *others, ours = 1e3 * np.median(rounds, axis=0)
+        row(name, *(f"{ms:.3g} ms ({ms / ours:.3g}×)" for ms in others), f"{ours:.3g} ms")
+
+
+def bare(net, steps):
+    W, tau, bias, h = *map(jnp.asarray, (net.W, net.tau, net.bias)), 0.02 / steps
+
+    def velocity(x):
+        return (bias - x - jnp.tanh(x) @ W.T) / tau
+
+    run = jax.jit(lambda x: jax.lax.fori_loop(0, steps, lambda _, x: rk4_step(velocity, x, h), x))
+    x = jnp.tile(net.x0, (BATCH, 1))
+    return lambda: run(x).block_until_ready()
 
 
 if __name__ == "__main__":
@@ -93,5 +109,4 @@ if __name__ == "__main__":
     trot = oscdesign.fit(CYCLES / "laikago_trot.csv").model
     with tempfile.TemporaryDirectory() as scratch:
         speeds(Path(scratch), trot)
-        if shutil.which("arm-none-eabi-gcc"):
-            sizes(Path(scratch), trot)
+    batches({"`trot`, 8 neurons": oscdesign.fit("trot", period=0.5).model, "Laikago trot": trot})

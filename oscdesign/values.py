@@ -102,10 +102,11 @@ def unchecked(original: _T, **fields: Any) -> _T:
 
 def traced(value: object) -> bool:
     """Inside a user's JAX code a value has a shape, but no numbers to check."""
-    jax: Any = sys.modules.get("jax")
-    if not hasattr(jax, "tree") or value is None or isinstance(value, _PLAIN):
+    if value is None or isinstance(value, _PLAIN):
         return False
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
+    jax: Any = sys.modules.get("jax")
+    leaves = jax.tree.leaves(value) if hasattr(jax, "tree") else []
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in leaves)
 
 
 def _size(shape: tuple[int | None, ...]) -> str:

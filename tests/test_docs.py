@@ -76,6 +76,11 @@ def test_the_robot_page():
         subprocess.run(["cc", "-Wall", "-Werror", "-c", "firmware/use.c"], check=True)
 
 
+def test_the_batches_page():
+    exec("\n".join(found_in("docs/batches.md", r"```python\n(.*?)```")), names := {})
+    assert names["targets"].shape == (4096, 8) and abs(names["slopes"]).min() > 0.1
+
+
 def test_the_quadruped_walks():
     pytest.importorskip("mujoco")
     example = runpy.run_path("examples/quadruped/walk.py")

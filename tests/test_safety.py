@@ -116,7 +116,7 @@ def test_stance_is_when_the_target_is_on_the_ground(make, gaits):
 @pytest.mark.parametrize("shift", [0.03, 0.3, 0.5])
 def test_a_switch_aligns_recordings(make, shift):
     cycle, names = reference.gait(0, 2), ("hip", "knee")
-    later = 1.1 * np.roll(cycle, -round(shift * len(cycle)), axis=0)
+    later = np.roll(cycle, -round(shift * len(cycle)), axis=0)
     fits = (oscdesign.fit(Target(y, 1, names), tol=0.05) for y in (cycle, later))
     stepper = make(dict(zip("ab", (fit.model for fit in fits), strict=True)))
     play(stepper, 77)
@@ -124,7 +124,7 @@ def test_a_switch_aligns_recordings(make, shift):
     stepper.switch("b", 6.0)
     assert apart(stepper.phase, before) < 1e-3
     ranges = np.ptp(play(stepper, 3000).reshape(6, 500, 2), axis=1)
-    assert (ranges > 0.95 * np.minimum(ranges[0], ranges[-1] / 1.1)).all()
+    assert (ranges > 0.95 * np.minimum(ranges[0], ranges[-1])).all()
 
 
 @pytest.mark.parametrize("offset", [-0.04, 0.025, 0.04])

@@ -15,16 +15,16 @@ class Board(NamedTuple):
     flash: int
 
 
-# benchmarks/boards.py checks the cycles: in simavr for the first, and for the others by counting
-# instructions in an emulator.
+# benchmarks/boards.py checks the cycles: in simavr for the AVR, and by counting instructions in an
+# emulator for the next two. The M7 runs the M4F's instructions.
 BOARDS = {
-    "avr": Board("8-bit AVR at 16 MHz (Uno)", 16e6, 130, 2048, 32_256),
-    "m0": Board("Cortex-M0+ at 48 MHz (Zero)", 48e6, 130, 32_768, 253_952),
-    "m4": Board("Cortex-M4F at 64 MHz (Nano 33 BLE)", 64e6, 6, 262_144, 983_040),
-    "m7": Board("Cortex-M7 at 600 MHz (Teensy 4)", 600e6, 6, 524_288, 2_031_616),
+    "avr": Board("8-bit AVR at 16 MHz (Uno)", 16e6, 146, 2048, 32_256),
+    "m0": Board("Cortex-M0+ at 48 MHz (Zero)", 48e6, 165, 32_768, 253_952),
+    "m4": Board("Cortex-M4F at 64 MHz (Nano 33 BLE)", 64e6, 7.3, 262_144, 983_040),
+    "m7": Board("Cortex-M7 at 600 MHz (Teensy 4)", 600e6, 7.3, 524_288, 2_031_616),
 }
 SHARE = 0.5  # of a tick that the step may take, which leaves room for speed, sensors and motors
-_CODE_BYTES = 6000  # of the functions, with arm-none-eabi-gcc -Os for a Cortex-M4
+_CODE_BYTES = 6300  # of the functions, with arm-none-eabi-gcc -Os for a Cortex-M4
 _LIBRARY_BYTES, _STACK_BYTES = 14_000, 500  # what else the smallest board needs
 
 

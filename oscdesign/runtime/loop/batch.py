@@ -1,7 +1,5 @@
 """A control loop for many environments at once. Importing this module imports JAX."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import jax
@@ -9,13 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 
 from oscdesign.errors import InputError
+from oscdesign.numerics.jax_scope import jit_on_one_core
 from oscdesign.runtime.loop.control_loop import ControlLoop
 from oscdesign.runtime.loop.state import State
 from oscdesign.values import Array
 
 # The arguments that may have a value for each channel, neuron or foot. The others are one number.
 _VECTORS = ("amplitude", "input", "pose", "down", "touchdowns", "change")
-_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # where the processor has them, twice as fast
 
 
 class Batch:
@@ -31,11 +29,11 @@ class Batch:
         return jax.tree.map(tiled, self.loop.init())
 
     def step(self, state: State, **controls: Any) -> tuple[State, Array]:
-        state, outputs = _step(self.loop, state, self._for_each(controls, None))
+        state, outputs = _STEP(self.loop, state, self._for_each(controls, None))
         return state, np.array(outputs)
 
     def read(self, name: str, state: State) -> Array:
-        return np.array(_read(self.loop, name, state))
+        return np.array(_READ(self.loop, name, state))
 
     def command(self, name: str, state: State, envs: Any, **arguments: Any) -> State:
         """Only for the environments `envs`, which are indices or a mask, or None for all."""
@@ -43,7 +41,7 @@ class Batch:
             index_of = np.vectorize(self.loop.index_of, [int])
             arguments["gait"] = index_of(np.asarray(arguments["gait"], object))
         if envs is None:
-            return _for_all(self.loop, name, state, self._for_each(arguments, None))
+            return _FOR_ALL(self.loop, name, state, self._for_each(arguments, None))
         envs = self._indices(envs)
         values = self._for_each(arguments, envs)
         if not len(envs):
@@ -54,7 +52,7 @@ class Batch:
             np.arange(len(envs)), few if len(envs) <= few else max(self.size, len(envs))
         )
         values = {key: each[rows] for key, each in values.items()}
-        return _for_some(self.loop, name, state, envs[rows], values)
+        return _FOR_SOME(self.loop, name, state, envs[rows], values)
 
     def _indices(self, envs: Any) -> Array:
         try:
@@ -97,11 +95,6 @@ class Batch:
         return np.broadcast_to(value, (count, *value.shape[1:]))
 
 
-def _compiled(*static: int) -> Callable[[Callable[..., Any]], Any]:
-    return partial(jax.jit, static_argnums=static, compiler_options=_OPTIONS)
-
-
-@_compiled(0)
 def _step(loop: ControlLoop, state: State, controls: dict[str, Any]) -> Any:
     later, outputs = loop.step(state, **{name: each.T for name, each in controls.items()})
     # What the step has set to a constant must regain its axis of environments.
@@ -109,27 +102,28 @@ def _step(loop: ControlLoop, state: State, controls: dict[str, Any]) -> Any:
     return later, outputs.T
 
 
-@_compiled(0, 1)
 def _read(loop: ControlLoop, name: str, state: State) -> Any:
     return jax.vmap(getattr(loop, name), -1)(state)
 
 
-def _commanded(loop: ControlLoop, name: str, state: State, arguments: dict[str, Any]) -> Any:
+def _for_all(loop: ControlLoop, name: str, state: State, arguments: dict[str, Any]) -> Any:
     def one(state: State, arguments: dict[str, Any]) -> Any:
         return jax.tree.map(_strong, getattr(loop, name)(state, **arguments))
 
     return jax.vmap(one, (-1, 0), -1)(state, arguments)
 
 
-_for_all = _compiled(0, 1)(_commanded)
-
-
-@_compiled(0, 1)
 def _for_some(loop: ControlLoop, name: str, state: State, envs: Any, arguments: Any) -> Any:
-    some = _commanded(loop, name, jax.tree.map(lambda leaf: leaf[..., envs], state), arguments)
+    some = _for_all(loop, name, jax.tree.map(lambda leaf: leaf[..., envs], state), arguments)
     return jax.tree.map(lambda leaf, new: leaf.at[..., envs].set(new), state, some)
 
 
 def _strong(leaf: Any) -> Any:
     """A Python float would become a weakly typed array, for which `jit` would compile again."""
     return jnp.asarray(leaf).astype(float)
+
+
+_STEP = jit_on_one_core(_step, "loop")
+_READ, _FOR_ALL, _FOR_SOME = (
+    jit_on_one_core(function, "loop", "name") for function in (_read, _for_all, _for_some)
+)

@@ -33,13 +33,20 @@ class Governor:
 
     def passed(self, motion: Motion, reference: Array, dt: float, last_dt: float) -> Motion | None:
         """What `follow` would give, where a few NumPy calls show that no bound applies."""
-        outputs, last_move, last_reference = motion
-        if self.limits is None and self.max_rate is None and dt == last_dt == self.dt:
-            move = reference - outputs
-            behind = outputs is not last_reference and (outputs != last_reference).any()
-            if not (behind or any((abs(move - last_move) > self.gentle).tolist())):
-                return Motion(reference, move, reference)
-        return None
+        outputs, coasting, last_reference = motion
+        if outputs is not last_reference and (outputs != last_reference).any():
+            return None
+        move, gentle = reference - outputs, self.gentle
+        if not dt == last_dt == self.dt:
+            coasting = coasting * (dt / last_dt)
+            gentle = gentle * (dt * min(dt, last_dt) / self.dt**2)
+        beyond = abs(move - coasting) > gentle
+        if self.max_rate is not None:
+            beyond |= abs(move) > self.max_rate * dt
+        if self.limits is not None:
+            stop = reference + move * abs(move) / (2 * BRAKING * gentle)
+            beyond |= (stop < self.limits[0]) | (stop > self.limits[1])
+        return None if any(beyond.tolist()) else Motion(reference, move, reference)
 
     def follow(
         self, ops: Ops, motion: Motion, reference: Array, most: Array, dt: Number, last_dt: Number

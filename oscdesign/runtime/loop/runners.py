@@ -144,7 +144,7 @@ class _FusedSteps(threading.local):
         to_knot = np.c_[signals, slopes][: len(known)].T.copy()
         knots = np.zeros((4, len(runner.offset)))
         to_end, ends = end.T.copy().dot, (*knots.reshape(2, -1),)
-        self._parts = z, state, first, products, to_end, to_knot.dot, known, knots, *ends
+        self._parts: Any = z, state, first, products, to_end, to_knot.dot, known, knots, *ends
         self._runner, self._drive = runner, Drive(z)
         self._squash: Callable[..., Any] = np.tanh
         self._held: Array | None = None  # the x that the scratch arrays are up to date with

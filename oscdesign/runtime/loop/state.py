@@ -1,6 +1,6 @@
 """All that changes as a control loop runs, and the outputs that it stands for."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,22 +18,24 @@ from oscdesign.values import Array
 class Controls(NamedTuple):
     """What commands change. A steady run leaves it as it is."""
 
+    # A tick may change these.
     speed: Smooth
     amplitude: Smooth
-    uniform: Number  # the amplitude, if it was one value for all the channels
-    drive: Drive
-    gait: Number  # its index
     mix: Blend  # the gaits' weights
     frequency: Number  # their mean, by those weights
     fade: Blend  # the share of the motion in the outputs, then what a stand adds to them
+    lock: Lock
+    feet: Footfalls
+    started: Number  # whether there has been a step
+    busy: Number  # whether the next tick will change any
+    # Only a command changes these.
+    uniform: Number  # the amplitude, if it was one value for all the channels
+    drive: Drive
+    gait: Number  # its index
     standing: Number  # whether it is fading out, or has done so
     stand: Array
     posed: Number  # whether `stand` was ever given
     acceleration: Array  # its bound, at speed and amplitude 1
-    lock: Lock
-    feet: Footfalls
-    started: Number  # whether there has been a step
-    busy: Number  # whether the next step may change any of these
 
     @staticmethod
     def of(setup: Setup) -> "Controls":
@@ -62,7 +64,7 @@ class Controls(NamedTuple):
 
     def after(self, ops: Ops, setup: Setup, dt: Number) -> tuple["Controls", Number]:
         """A tick later, and the cadence in that tick."""
-        speed, amplitude, _, _, _, mix, frequency, fade, _, _, _, _, lock, feet, _, _ = self
+        speed, amplitude, mix, frequency, fade, lock, feet = self[:7]
         if ops.perhaps(speed.left > 0):
             speed = speed.after(ops, dt / setup.smoothing)
         if ops.perhaps(amplitude.left > 0):
@@ -81,10 +83,8 @@ class Controls(NamedTuple):
         if ops.perhaps(fade.left > 0):
             fade = fade.after(ops, dt)
         easing = speed.left + amplitude.left + mix.left + fade.left + feet.engaged > 0
-        later = self._replace(
-            speed=speed, amplitude=amplitude, mix=mix, frequency=frequency, fade=fade, lock=lock,
-            feet=feet, started=1.0, busy=ops.pick(easing | locking, 1.0, 0.0),
-        )  # fmt: skip
+        busy = ops.pick(easing | locking, 1.0, 0.0)
+        later = Controls(speed, amplitude, mix, frequency, fade, lock, feet, 1.0, busy, *self[9:])
         return later, cadence
 
 
@@ -126,7 +126,7 @@ def reference_rates(
     return rates
 
 
-def _moving(ops: Ops, setup: Setup, controls: Controls, tracks: tuple[Track, ...]) -> Array:
+def _moving(ops: Ops, setup: Setup, controls: Controls, tracks: tuple[Track, ...]) -> Any:
     size = controls.amplitude.value
     if len(tracks) == 1:
         return ops.column(setup.prepared[0].rest) + size * tracks[0].signals(ops)[:-2]
