@@ -14,6 +14,7 @@ from oscdesign.runtime.c.export import Export, export
 from oscdesign.runtime.loop.control_loop import ControlLoop
 from oscdesign.runtime.loop.stepper import Stepper
 from oscdesign.runtime.simulation import Run, simulate
+from oscdesign.systems.commands import at_command
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet, Layer
 from oscdesign.systems.equations import Flow, Map
@@ -24,6 +25,7 @@ from oscdesign.systems.system import System
 from oscdesign.targets.target import Target
 from oscdesign.training.fit import fit
 from oscdesign.training.result import FitResult, History
+from oscdesign.training.senses import SenseResult, design_sense, towards
 from oscdesign.version import VERSION as __version__
 from oscdesign.views.explorer.explore import explore
 from oscdesign.views.report.report import report
@@ -48,6 +50,7 @@ __all__ = [
     "Performance",
     "Readout",
     "Run",
+    "SenseResult",
     "SolveError",
     "Squash",
     "Stepper",
@@ -57,6 +60,8 @@ __all__ = [
     "Tolerance",
     "__version__",
     "analyze",
+    "at_command",
+    "design_sense",
     "explore",
     "export",
     "fit",
@@ -69,4 +74,5 @@ __all__ = [
     "simulate",
     "sweep",
     "tolerance",
+    "towards",
 ]

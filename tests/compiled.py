@@ -1,6 +1,7 @@
 """The exported C, compiled strictly, for tests to drive as they do a `Stepper`."""
 
 import ctypes
+import re
 import shutil
 import subprocess
 
@@ -50,12 +51,19 @@ class Compiled:
 
         return getattr(self.c, name)(*map(converted, (self.state, *arguments)))
 
-    def step(self, speed=None, amplitude=None, input=None, alpha=None, dt=None):
+    def step(
+        self, speed=None, amplitude=None, input=None, alpha=None, dt=None, command=None, **senses
+    ):
         end = 2 + self.setup.states
         uniform, each = (1, amplitude) if np.ndim(amplitude) else (amplitude, None)
         places = (0, 1, slice(2, end), end, slice(end + 1, end + 1 + len(self.out)))
         if each is None and uniform is not None and np.isfinite(uniform):
             each = 1
+        first_sense = places[-1].stop + bool(self.setup.commands)
+        if command is not None:
+            self.state[first_sense - 1] = command
+        for name, values in senses.items():
+            self.state[first_sense:][self.setup.senses[name][0]] = values
         for place, value in zip(places, (speed, uniform, input, alpha, each), strict=True):
             if value is not None:
                 self.state[place] = value
@@ -84,7 +92,18 @@ class Compiled:
         self.call("cpg_init_at", phase)
 
     def switch(self, gait, cycles=2.0):
-        self.call("cpg_switch", self.setup.names.index(gait), cycles)
+        if not isinstance(gait, str):
+            return self.call("cpg_slide", np.float32(gait), cycles)
+        index = re.search(f"CPG_GAIT_{gait.upper()} (.*)", self.export.header.read_text())[1]
+        self.call("cpg_switch", int(index), cycles)
+
+    def follow(self, measured):
+        self.call("cpg_follow", np.float32(list(measured.values())))
+
+    @property
+    def limb_phases(self):
+        self.c.cpg_limb_phase.restype = ctypes.c_float
+        return np.array([self.call("cpg_limb_phase", k) for k in range(len(self.setup.limbs))])
 
     def stop(self, duration=np.nan, pose=None):
         self.call("cpg_stop", None if pose is None else np.float32(pose + 0 * self.out), duration)

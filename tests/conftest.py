@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from compiled import Compiled
 from hypothesis import settings
 
 import oscdesign
@@ -43,6 +44,19 @@ def eights():
     """A flow and a map with the same channels, from the pinned model files."""
     flow, steps = (oscdesign.load(DATA / f"{name}-v1.json") for name in ("eight", "mixed"))
     return {"flow": flow, "map": replace(steps, channels=flow.channels)}
+
+
+@pytest.fixture(params=["Python", "C"])
+def make(request, tmp_path):
+    """Makes a stepper, or its exported C under the same names."""
+
+    def make(gaits, dt=0.002, follow=(), **options):
+        if request.param == "Python":
+            return oscdesign.Stepper(gaits, dt, **options)
+        folder = tmp_path / str(len(list(tmp_path.iterdir())))
+        return Compiled(folder, gaits, dt, flags=["-O0"], follow=follow, **options)
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -3,24 +3,12 @@
 import numpy as np
 import pytest
 import reference
-from compiled import Compiled
 from test_stepper import DT, apart, play
 
 import oscdesign
-from oscdesign import Stepper, Target
+from oscdesign import Target
 
 TROT = np.array([0, 0.5, 0.5, 0])
-
-
-@pytest.fixture(params=["Python", "C"])
-def make(request, tmp_path):
-    def make(gaits, dt=DT, **options):
-        if request.param == "Python":
-            return Stepper(gaits, dt, **options)
-        folder = tmp_path / str(len(list(tmp_path.iterdir())))
-        return Compiled(folder, gaits, dt, flags=["-O0"], **options)
-
-    return make
 
 
 def peak_acceleration(outputs):

@@ -34,6 +34,14 @@ def export(
         float | None,
         typer.Option(help="Time constant of speed and amplitude. Default: 0.08 periods."),
     ] = None,
+    align: Annotated[
+        bool,
+        typer.Option(help="Shift recordings that begin elsewhere in the stride than the first."),
+    ] = True,
+    follow: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="Add a function that follows these channels: hip,knee."),
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="The folder. Default: a new one.")
     ] = None,
@@ -57,5 +65,7 @@ def export(
             headroom=headroom,
             rest=parsing.per_channel("--rest", rest),
             smoothing=smoothing,
+            align=align,
+            follow=[name.strip() for name in follow.split(",")] if follow else (),
         )
     console.report(done.figures() if as_json else str(done), header=done.header, code=done.code)

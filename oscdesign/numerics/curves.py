@@ -1,5 +1,7 @@
 """Sampled curves, with a row for each point. Most functions take a first axis of many curves."""
 
+from typing import Any
+
 import numpy as np
 
 from oscdesign.numerics import fourier
@@ -103,3 +105,9 @@ def nearest_on_curve(points: Array, curve: Array) -> tuple[Array, Array]:
     part = np.clip(np.vecdot(offset, chord) / (np.vecdot(chord, chord) + 1e-30), -0.5, 0.5)
     across = offset - part[..., None] * chord
     return np.sqrt(np.vecdot(across, across) / points.shape[-1]), (rows + 2 * part) / count
+
+
+def hermite(t: Any) -> tuple[Any, ...]:
+    """A cubic's weights at t from 0 to 1, for the value and slope at 0 and then at 1."""
+    late, bow = t * t * (3 - 2 * t), t * (1 - t)
+    return 1 - late, bow * (1 - t), late, -bow * t

@@ -33,6 +33,14 @@ def peak(samples: Array) -> float:
     return float(top + (left - right) / (2 * (left + right - 2 * middle) - 1e-300)) / len(samples)
 
 
+def correlations(one: Array, other: Array, count: int = 1024) -> Array:
+    """Of `one` at phase + k / count with `other` at phase. Each channel counts about equally."""
+    scale = np.hypot(one.std(axis=0), other.std(axis=0))
+    first, second = (harmonics(resample(each / scale, count))[1:] for each in (one, other))
+    overlap = np.fft.irfft(np.r_[0, np.sum(first * second.conj(), axis=1)]) * count / 2
+    return overlap / (np.linalg.norm(first) * np.linalg.norm(second))
+
+
 def bandwidth(samples: Array, loss: float) -> int:
     """The fewest harmonics that leave an RMS error of at most `loss`."""
     power = np.mean(np.abs(harmonics(samples)[1:]) ** 2, axis=1) / 2

@@ -1,7 +1,8 @@
 """Gaits: one leg's cycle, repeated over the legs with a delay for each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from typing import Any, Self
 
@@ -9,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from oscdesign.errors import InputError
-from oscdesign.numerics import fourier
 from oscdesign.targets.target import FROM_RECORDING, Target
 from oscdesign.values import Array, between, numbered, numbers, whole
 
 _ROWS, _MOST_LEGS = 256, 100
+_RECORDED_DUTY = 0.6  # that of human walking
 _FOUR, _SIX = ("LF", "RF", "LH", "RH"), ("L1", "L2", "L3", "R1", "R2", "R3")
 
 
@@ -50,15 +51,9 @@ class Gait:
 
     def target(self, leg: Target | None, duty: float | None, period: float | None) -> Target:
         """Without a `leg`, each has a swing and a lift, or for a swimmer a sine."""
-        if duty is not None and (leg is not None or self.duty is None):
-            raise InputError("`duty` shapes the built-in leg, which this target lacks: drop it")
-        if leg is None and self.duty is None:
-            leg = Target(np.sin(2 * np.pi * np.arange(_ROWS) / _ROWS)[:, None], 1, ("",))
-        elif leg is None:
-            leg = _leg(between("`duty`", self.duty if duty is None else duty, 0.2, 0.9))
-        rows = len(leg.samples) + 1 - len(leg.samples) % 2  # an odd count shifts without loss
-        moved = [fourier.resample(leg.samples, rows, -offset) for offset in self.offsets]
-        samples = np.hstack([np.where(leg.moving, each, leg.mean) for each in moved])
+        leg = leg or self.built_in_leg(duty)
+        moved = [leg.resampled(len(leg.samples) | 1, -offset).samples for offset in self.offsets]
+        samples = np.hstack(moved)
         names = tuple(self.for_each_leg(dict.fromkeys(leg.channels, "")))
         known = {
             name: np.tile(values, len(self.legs))
@@ -66,6 +61,11 @@ class Gait:
             if (values := getattr(leg, name)) is not None
         }
         return Target(samples, period or leg.period, names, **known)
+
+    def built_in_leg(self, duty: float | None) -> Target:
+        if self.duty is None:
+            return Target(np.sin(2 * np.pi * np.arange(_ROWS) / _ROWS)[:, None], 1, ("",))
+        return _leg(duty or self.duty)
 
     def for_each_leg(self, by_channel: Mapping[str, str]) -> dict[str, str]:
         """The same values, under each leg's name for the channel."""
@@ -84,27 +84,78 @@ GAITS = {
 }
 
 
+def name_of(delays: Array, legs: tuple[str, ...]) -> str | tuple[float, ...]:
+    """That of the gait with these delays, or else the delays."""
+    for name, gait in gaits_for(legs).items():
+        if np.allclose(gait.offsets, delays, atol=1e-6):
+            return name
+    return tuple(delays.tolist())
+
+
+def gaits_for(legs: tuple[str, ...]) -> dict[str, Gait]:
+    """The named gaits that suit these limbs."""
+    if legs[0] == "joint1":
+        return {"swim": Gait.swimmer(len(legs))}
+    return {name: gait for name, gait in GAITS.items() if gait.duty and len(gait.legs) == len(legs)}
+
+
+def delays_for(gait: str | ArrayLike, limbs: int) -> Array:
+    """A named gait's, or a checked list of them."""
+    swims = isinstance(gait, str) and gait == "swim"
+    delays = np.array(Gait.of(gait, limbs if swims else None).offsets)
+    if len(delays) != limbs:
+        raise InputError(f"the gait {gait!r} has {len(delays)} limbs, but this net has {limbs}")
+    return delays
+
+
+@dataclass(frozen=True, eq=False)
+class Legs:
+    """One leg's cycle, and the gait that spreads it."""
+
+    gait: Gait
+    leg: Target
+    duty: float | None  # None for a swimmer
+    rest: float | None  # of a built-in leg's channels
+    as_limbs: bool
+
+    @cached_property
+    def target(self) -> Target:
+        return self.gait.target(self.leg, None, None)
+
+    def spread_notes(self, notes: dict[str, Any]) -> dict[str, Any]:
+        """One leg's notes, for the model of all of them."""
+        units = {"units": self.gait.for_each_leg(notes["units"])} if "units" in notes else {}
+        return notes | units | {"touchdowns": list(self.gait.offsets)}
+
+
 def over_legs(
     leg: Target | None,
     period: float | None,
-    notes: dict[str, Any],
     *,
     gait: str | ArrayLike,
     duty: float | None = None,
     segments: int | None = None,
-) -> tuple[Target, dict[str, Any]]:
-    """A gait's options, for `fit`. Gives the target of all the legs, and their model's notes.
+    limbs: bool = False,
+) -> Legs:
+    """A gait's options, for `fit`.
 
     Args:
         gait: A gait's name, or each leg's delay in cycles. The target is then one leg's cycle.
-        duty: The share of the cycle for which a built-in leg is on the ground.
+        duty: The share of the cycle for which a built-in leg is on the ground. With `limbs`, also
+            that of a recorded leg, by default 0.6.
         segments: The joints of the gait "swim". By default 8.
+        limbs: Design an oscillator for each limb, and couple them.
     """
-    legs = Gait.of(gait, segments)
-    notes = notes | {"touchdowns": list(legs.offsets)}
-    if "units" in notes:
-        notes["units"] = legs.for_each_leg(notes["units"])
-    return legs.target(leg, duty, period), notes
+    chosen = Gait.of(gait, segments)
+    if duty is not None and (chosen.duty is None or leg is not None and not limbs):
+        raise InputError("`duty` shapes the built-in leg, which this target lacks: drop it")
+    if duty is not None:
+        duty = between("`duty`", duty, 0.2, 0.9)
+    elif chosen.duty is not None:
+        duty = chosen.duty if leg is None else _RECORDED_DUTY
+    if leg is not None:
+        return Legs(chosen, leg, duty, None, limbs)
+    return Legs(chosen, replace(chosen.built_in_leg(duty), period=period or 1), duty, 0.0, limbs)
 
 
 def _leg(duty: float) -> Target:

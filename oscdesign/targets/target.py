@@ -1,6 +1,6 @@
 """One cycle of a rhythm."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 
@@ -87,6 +87,11 @@ class Target:
     def standardise(self, values: Array) -> Array:
         """The moving channels of `values`, in standard deviations from their means."""
         return (values - self.mean)[..., self.moving] / self.deviation[self.moving]
+
+    def resampled(self, rows: int, shift: float = 0.0) -> "Target":
+        """The same cycle, beginning `shift` cycles later. An odd count of rows shifts without loss."""
+        samples = fourier.resample(self.samples, rows, shift)
+        return replace(self, samples=np.where(self.moving, samples, self.mean))
 
     def at(self, phase: Array) -> Array:
         """The channels at any phases, in cycles."""

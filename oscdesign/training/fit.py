@@ -1,7 +1,7 @@
 """The one entry to every design method."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from inspect import signature
 from itertools import compress
@@ -17,14 +17,17 @@ from oscdesign.errors import InputError
 from oscdesign.recordings.diagnostics import listed
 from oscdesign.recordings.inspection import Inspection, inspect
 from oscdesign.recordings.target_file import names_a_gait, read_target
-from oscdesign.targets.gaits import over_legs
+from oscdesign.targets.gaits import Legs, over_legs
 from oscdesign.targets.shapes import SHAPES
 from oscdesign.targets.target import Target
+from oscdesign.training.accuracy import DEFAULT_TOL
+from oscdesign.training.direct.commands import Recordings, design_commanded
 from oscdesign.training.direct.design import MAX_NEURONS, design
+from oscdesign.training.direct.limbs import LIMBS_TOL, MOST_NEURONS, design_limbs
 from oscdesign.training.lesson import plan_lesson, read_shape
 from oscdesign.training.result import FitResult
 from oscdesign.training.rtrl.options import rtrl_options
-from oscdesign.values import Progress, positive, silent, whole
+from oscdesign.values import Array, Progress, positive, silent, whole
 from oscdesign.version import VERSION
 
 TOLERANCES = (1e-4, 0.9)
@@ -32,14 +35,16 @@ TOLERANCES = (1e-4, 0.9)
 _DECLARATIONS: tuple[Callable[..., Any], ...] = (inspect, over_legs, plan_lesson, rtrl_options)
 
 Options = dict[str, Any]
+Source = PathLike | Target | ArrayLike
 
 
 def fit(
-    target: PathLike | Target | ArrayLike | None = None,
+    target: Source | Sequence[Source] | None = None,
     *,
     period: float | None = None,
     neurons: int | None = None,
     tol: float | None = None,
+    command: ArrayLike | None = None,
     seed: int = 0,
     polish: bool = True,
     progress: Progress = silent,
@@ -56,7 +61,10 @@ def fit(
             each time), or a `Target`. Without one, the target is sinusoids.
         period: The period that the oscillator should have. By default, the target's.
         neurons: The net's size. By default, direct design grows it until it meets `tol`.
-        tol: The largest error to accept, as a fraction. For direct design the default is 0.01.
+        tol: The largest error to accept, as a fraction. For direct design the default is 0.01,
+            or 0.02 with `limbs`.
+        command: A value for each of several recordings, which `target` then lists. The net moves
+            between them as the stepper's `command` does.
         seed: The same seed gives the same model.
         polish: False stops at what the learning rule gives.
         progress: Called with a message and the share done, or None where that is unknown.
@@ -68,7 +76,9 @@ def fit(
         raise TypeError(f"fit() got an unexpected keyword argument {unknown[0]!r}")
     whole("`seed`", seed, 0, 2**64 - 1)
     if neurons is not None:
-        neurons = whole("`neurons`", neurons, 2, MAX_NEURONS)
+        neurons = whole(
+            "`neurons`", neurons, 2, MOST_NEURONS if options.get("limbs") else MAX_NEURONS
+        )
     if period is not None:
         period = positive("`period`", period)
     if tol is not None and not TOLERANCES[0] <= positive("`tol`", tol) <= TOLERANCES[1]:
@@ -83,16 +93,28 @@ def fit(
             raise InputError(f"{target!s} is already a gait: drop `gait`")
         options["gait"], target = target, None
 
-    cycle, recording = read_target(target, period, **_taken_by(inspect, options))
-    notes = _units(recording, keeps_time=period is None)
+    reading, recordings, read = _taken_by(inspect, options), None, []
+    if command is None:
+        cycle, recording = read_target(_only(target), period, **reading)
+    else:
+        _refuse(_given({"period": period}), "one recording, as several keep their own: drop it")
+        sources = list(target) if isinstance(target, list | tuple) else [target]
+        read = [read_target(source, None, **reading) for source in sources if source is not None]
+        recordings = Recordings.of([cycle for cycle, _ in read if cycle], command)
+        cycle, recording = recordings.stacked, read[recordings.order[recordings.own]][1]
+    notes, legs = _units(recording, keeps_time=period is None), None
     if "gait" in options:
-        cycle, notes = over_legs(cycle, period, notes, **_taken_by(over_legs, options))
+        legs = over_legs(cycle, period, **_taken_by(over_legs, options))
+        cycle, notes = legs.target, legs.spread_notes(notes)
     else:
         _refuse(_taken_by(over_legs, options), "a gait: drop it, or name one, such as trot")
 
     forcing, rtrl = _taken_by(plan_lesson, options), _taken_by(rtrl_options, options)
     if "net" not in options:
         _refuse(_without(rtrl, forcing), "a discrete net: drop it, or add `net='6R'`")
+    if {"net", "forced", "shape"} & set(options):
+        only = _given({"limbs": options.get("limbs"), "command": command})
+        _refuse(only, "direct design: drop it, or `net`, `forced` and `shape`")
     # Threads slow these small matrices down, and would make the model depend on the core count.
     with threadpool_limits(1, "blas"):
         if "net" in options:
@@ -111,11 +133,60 @@ def fit(
             result = teach(teaching, polish, tol, seed, progress)
         else:
             _refuse_in_direct_design([*forcing] if polish else [*forcing, "polish=False"])
-            result = design(cycle, tol, neurons, seed, progress)
+            result = _designed(cycle, legs, recordings, tol, neurons, seed, progress)
 
-    options |= _given({"period": period, "neurons": neurons, "tol": tol})
+    options |= _given({"period": period, "neurons": neurons, "tol": tol, "command": command})
     options |= {"seed": seed, "polish": polish}
-    return _with_notes(replace(result, recording=recording), target, options, notes)
+    result = replace(
+        result,
+        recording=recording,
+        remarks=(*_of_others(read, recording, command), *result.remarks),
+    )
+    return _with_notes(result, target, options, notes)
+
+
+def _designed(
+    cycle: Target,
+    legs: Legs | None,
+    recordings: Recordings | None,
+    tol: float | None,
+    neurons: int | None,
+    seed: int,
+    progress: Progress,
+) -> FitResult:
+    def designed(care: Array | float) -> FitResult:
+        """`care` is for one leg's channels."""
+        if legs and legs.as_limbs:
+            return design_limbs(legs, tol, neurons, seed, progress, care)
+        if legs and np.ndim(care):
+            care = np.tile(care, len(legs.gait.legs))
+        return design(cycle, tol, neurons, seed, progress, care)
+
+    def spread(leg: Target) -> Target:
+        return legs.gait.target(leg, None, None) if legs else leg
+
+    if recordings is None:
+        return designed(1.0)
+    default = LIMBS_TOL if legs and legs.as_limbs else DEFAULT_TOL
+    return design_commanded(recordings, spread, designed, tol, default)
+
+
+def _only(target: Any) -> Any:
+    if isinstance(target, list | tuple) and any(
+        isinstance(x, str | os.PathLike | Target) for x in target
+    ):
+        raise InputError("several recordings need a `command` for each, such as its walking speed")
+    return target
+
+
+def _of_others(read: list[Any], shown: Inspection | None, command: Any) -> list[str]:
+    """What was done to the recordings that the summary does not show."""
+    return [
+        f"At {value:g}: {remark}"
+        for (_, recording), value in zip(read, np.atleast_1d(command), strict=False)
+        if recording and recording is not shown
+        for remark in recording.all_remarks()
+    ]
 
 
 def _declared(declaration: Callable[..., Any]) -> list[str]:
@@ -165,6 +236,8 @@ def _with_notes(
     made: dict[str, Any] = {"oscdesign": VERSION, "source": None}
     if isinstance(source, str | os.PathLike):
         made["source"] = Path(source).name
+    elif isinstance(source, list | tuple) and all(isinstance(x, str | os.PathLike) for x in source):
+        made["source"] = [Path(each).name for each in source]
     elif source is not None:
         made["from_array"] = True
     made |= {"options": options, **result.figures()}
@@ -172,7 +245,7 @@ def _with_notes(
         made["reading"] = list(result.recording.remarks)
         remarks = (*result.recording.all_remarks(), *result.remarks, *_lost(result))
         result = replace(result, remarks=remarks)
-    notes = {"made": made, **notes, "history": result.history.to_notes()}
+    notes = {"made": made, **notes, **result.model.notes, "history": result.history.to_notes()}
     return replace(result, model=replace(result.model, notes=notes))
 
 

@@ -72,14 +72,16 @@ def require_error(result: FitResult, tol: float | None) -> FitResult:
     return require(result, result.error <= tol, miss + _culprits(result, tol))
 
 
-def require_accuracy(result: FitResult, tol: float | None) -> FitResult:
+def require_accuracy(
+    result: FitResult, tol: float | None, default: float = DEFAULT_TOL
+) -> FitResult:
     """Within `tol`. By default, as close as the data fix, and within the range that they have."""
     if tol is not None or result.accuracy is None:
         return require_error(result, tol)
     accuracy, allowed = result.accuracy, allowances(result.target)
     if not is_noisy(result.target):
-        result = require_error(result, DEFAULT_TOL)
-    else:
+        result = require_error(result, default)
+    elif (result.error or 0) > default:
         miss = f"its errors are {accuracy.excess:.2f} times what the data allow"
         result = require(result, accuracy.excess <= 1, miss + _culprits(result, allowed))
     if result.target.recorded is None:

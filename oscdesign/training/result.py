@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -61,6 +61,15 @@ class History:
             raise InputError(f'the model\'s "history" is damaged ({error}): delete it') from None
 
 
+class AtCommand(NamedTuple):
+    """The free run at one recording's command."""
+
+    command: float
+    target: Target
+    period: float
+    error: float
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class FitResult:
     """A net and what its free run measured. Figures of the cycle are None if there is none."""
@@ -81,6 +90,9 @@ class FitResult:
     advice: str = ""  # what to try if anything did
     remarks: tuple[str, ...] = ()
     recording: Inspection | None = None  # how the target was read
+    cycles_to_lock: float | None = None  # the longest that limbs take, from random starts
+    load_error: float | None = None  # of their sense of load, as a share of its wanted response
+    commands: tuple[AtCommand, ...] = ()
 
     plot: ClassVar[Callable[..., Any]]  # `oscdesign.methods` attaches it
 
@@ -141,4 +153,16 @@ class FitResult:
             "floquet": self.floquet,
             "reach": self.reach,
             "kick": self.kick,
+            **self._own_figures(),
         }
+
+    def _own_figures(self) -> dict[str, Any]:
+        """Those that only a limb network, or a net with commands, has."""
+        figures: dict[str, Any] = {}
+        if self.cycles_to_lock is not None:
+            cycles = self.cycles_to_lock if self.cycles_to_lock < np.inf else None
+            figures |= {"cycles_to_lock": cycles, "load_error": self.load_error}
+        if self.commands:
+            keys = "command", "period", "error"
+            figures["commands"] = [{k: getattr(each, k) for k in keys} for each in self.commands]
+        return figures

@@ -24,7 +24,8 @@ BOARDS = {
     "m7": Board("Cortex-M7 at 600 MHz (Teensy 4)", 600e6, 7.3, 524_288, 2_031_616),
 }
 SHARE = 0.5  # of a tick that the step may take, which leaves room for speed, sensors and motors
-_CODE_BYTES = 6300  # of the functions, with arm-none-eabi-gcc -Os for a Cortex-M4
+# Of the functions, with arm-none-eabi-gcc -Os for a Cortex-M4: any export's, and what each part adds.
+_CODE_BYTES, _PART_BYTES = 7000, {"LIMBS": 1200, "FOLLOWED": 2000}
 _LIBRARY_BYTES, _STACK_BYTES = 14_000, 500  # what else the smallest board needs
 
 
@@ -33,6 +34,7 @@ class Cost:
     """Sizes are in bytes. Operations are on floats, in a step at speed 1."""
 
     table_bytes: int
+    code_bytes: int
     ram: int  # the size of the state
     operations: int  # on average
     most_operations: int  # in the longest, which with several gaits is during a switch
@@ -40,7 +42,7 @@ class Cost:
     @property
     def flash(self) -> int:
         """An estimate for a Cortex-M4, without the C library."""
-        return self.table_bytes + _CODE_BYTES
+        return self.table_bytes + self.code_bytes
 
     def seconds_on(self, board: Board) -> float:
         """Of the longest step."""
@@ -53,16 +55,32 @@ class Cost:
 def cost_of(setup: Setup, sizes: dict[str, int], of_nets: list[int], table_bytes: int) -> Cost:
     """`of_nets` holds the operations in one of each net's own steps."""
     outputs, states, gaits = sizes["OUTPUTS"], sizes["STATES"], sizes["GAITS"]
-    track = sizes["WIDTH"] + 4 * (outputs + 2) + 3
-    ram = 4 * (36 + 2 * states + gaits * track + 12 * outputs + 3 * sizes["FEET"])
+    signals, limbs, followed = sizes["SIGNALS"], sizes["LIMBS"], sizes["FOLLOWED"]
+    recordings, unknowns = sizes["RECORDINGS"], 3 + followed
+    words = [
+        44 + 2 * states + 11 * outputs + 3 * sizes["FEET"] + 2 * sizes["SENSED"],
+        gaits * (sizes["WIDTH"] + 4 * signals + 3),
+        3 * recordings + 1 if recordings > 1 else 3,
+        5 * limbs + 3 if limbs else 0,
+        sizes["FILTERS"] * (unknowns**2 + unknowns + 2) + followed + 5 if followed else 0,
+    ]
+    ram = 4 * sum(words)
     bounds = 8 * (setup.governor.limits is not None) + 4 * (setup.governor.max_rate is not None)
-    playing, each_tick = 12 * outputs + 12, (26 + bounds) * outputs + states + 40
+    playing = (12 * recordings + (recordings > 1)) * outputs + 12
+    each_tick = (26 + bounds) * outputs + states + 12 * recordings + 30
+    if limbs:  # a sine and a cosine each, while they slide
+        each_tick += 50 * limbs
+    if followed:
+        each_channel = unknowns**2 + 11 * unknowns + 5 * gaits * recordings + 40
+        each_tick += sizes["FILTERS"] * (7 * unknowns + 25 + followed * each_channel)
+        each_tick += 90 * max(limbs, 1)  # reading the net's own phase
     steps = [setup.dt / gait.playback.runner.step for gait in setup.prepared]
     mean = playing + max(count * cost for count, cost in zip(steps, of_nets, strict=True))
     # In a switch two nets play, and at worst both at the higher frequency.
-    cycles = setup.dt * setup.frequencies.max()
+    cycles = setup.dt / (2 * setup.longest_tick)
     most = [
         playing + math.ceil(cycles * gait.playback.lap - 1e-9) * cost
         for gait, cost in zip(setup.prepared, of_nets, strict=True)
     ]
-    return Cost(table_bytes, ram, round(each_tick + mean), each_tick + sum(sorted(most)[-2:]))
+    code = _CODE_BYTES + sum(size for part, size in _PART_BYTES.items() if sizes[part])
+    return Cost(table_bytes, code, ram, round(each_tick + mean), each_tick + sum(sorted(most)[-2:]))

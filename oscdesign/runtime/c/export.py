@@ -1,6 +1,7 @@
 """Write a stepper as a C header and source file."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from oscdesign.disk import PathLike, blaming, replacing, unused
 from oscdesign.errors import InputError
 from oscdesign.runtime.c.boards import BOARDS, SHARE, Cost
+from oscdesign.runtime.c.layout import Layout
 from oscdesign.runtime.c.source import c_source
 from oscdesign.runtime.loop.setup import Gaits, Setup
 from oscdesign.runtime.loop.unit_mistakes import LONG_PERIOD
@@ -67,16 +69,25 @@ class Export:
 
 
 def export(
-    gaits: Gaits, dt: float, folder: PathLike | None = None, *, name: str = "cpg", **options: Any
+    gaits: Gaits,
+    dt: float,
+    folder: PathLike | None = None,
+    *,
+    name: str = "cpg",
+    follow: str | Sequence[str] = (),
+    **options: Any,
 ) -> Export:
     """Write NAME.h and NAME.c, which do what `Stepper` does with the same arguments.
 
-    The options are its `limits`, `max_rate`, `headroom`, `rest` and `smoothing`. The folder is made
-    if need be. By default it is a new one, named after `name`. A file in it is replaced only if it
-    is an earlier export that has not been edited.
+    The options are its `limits`, `max_rate`, `headroom`, `rest`, `smoothing` and `align`. `follow`
+    names the channels that `cpg_follow` takes, and without any there is no such function.
+
+    The folder is made if need be. By default it is a new one, named after `name`. A file in it is
+    replaced only if it is an earlier export that has not been edited.
     """
     setup = Setup.of(gaits, dt, **options)
-    source = c_source(setup, name)
+    followed = (follow,) if isinstance(follow, str) else tuple(dict.fromkeys(follow))
+    source = c_source(Layout(setup, followed), name)
     place = unused(Path(name)) if folder is None else Path(folder)
     with blaming(place):
         place.mkdir(parents=True, exist_ok=True)

@@ -12,21 +12,37 @@ import numpy as np
 
 from oscdesign.errors import InputError
 from oscdesign.runtime.c.boards import Cost, cost_of
+from oscdesign.runtime.c.layout import Layout
 from oscdesign.runtime.c.tables import Tables
-from oscdesign.runtime.loop import control_loop, easing, footfalls, governor, phase_lock, runners
-from oscdesign.runtime.loop.playback import DIAL
-from oscdesign.runtime.loop.setup import Setup
-from oscdesign.values import Array
-
-_PARTS = ("numbers.c", "playback.c", "easing.c", "locks.c", "governor.c")
-_TUNED = (
+from oscdesign.runtime.loop import (
     control_loop,
     easing,
+    fade,
+    follower,
     footfalls,
     governor,
     phase_lock,
     runners,
-)  # C shares their constants
+    slide,
+    wearer,
+)
+from oscdesign.runtime.loop.playback import DIAL
+from oscdesign.runtime.loop.setup import MOST_AMPLITUDE, Setup
+
+_PARTS = ["numbers", "easing", "limbs", "playback", "mixing", "locks", "follower", "governor"]
+# The C shares the constants of these, by name.
+_TUNED = (
+    control_loop,
+    easing,
+    fade,
+    follower,
+    footfalls,
+    governor,
+    phase_lock,
+    runners,
+    slide,
+    wearer,
+)
 _MOST_GAITS, _MOST_INDEX = 255, 32_767  # an int may have 16 bits
 _TAKEN = ("math", "stddef", "stdint", "arduino")  # headers that ours would hide
 
@@ -38,24 +54,25 @@ class Source:
     cost: Cost
 
 
-def c_source(setup: Setup, name: str) -> Source:
+def c_source(layout: Layout, name: str) -> Source:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,30}", name) or name.lower() in _TAKEN:
         raise InputError(
             f"`name={name!r}` cannot name a C file and its functions: use up to 31 letters, "
             "digits and underscores, starting with a letter, as in cpg"
         )
-    tables = Tables()
+    setup, tables = layout.setup, Tables()
     for gait in setup.prepared:
         tables.add(gait)
     if len(setup.prepared) > _MOST_GAITS or max(len(tables.values), len(tables.bias)) > _MOST_INDEX:
         raise InputError("these nets are too large for one C file: export fewer or smaller ones")
-    declared = _tables(setup, tables)
-    sizes = _sizes(setup)
-    header = Template(_template("cpg.h")).substitute(definitions=_definitions(setup, sizes))
-    code = Template(_template("cpg.c")).safe_substitute(parts="\n".join(map(_template, _PARTS)))
+    declared = _tables(layout, tables)
+    header = Template(_template("cpg.h")).substitute(definitions=_definitions(layout))
+    code = Template(_template("cpg.c")).safe_substitute(
+        parts="\n".join(_template(f"{part}.c") for part in _PARTS)
+    )
     texts = [_settings(setup, code), *(text for text, _ in declared)]
     code = _prefixed(Template(code).substitute(tables="\n".join(texts)))
-    cost = cost_of(setup, sizes, tables.operations, sum(size for _, size in declared))
+    cost = cost_of(setup, layout.sizes, tables.operations, sum(size for _, size in declared))
     return Source(_named(header, name), _named(code, name), cost)
 
 
@@ -74,23 +91,13 @@ def _named(text: str, name: str) -> str:
     return re.sub(r"\b(cpg|CPG)(?=_|\.h)", lambda m: name if m[1] == "cpg" else name.upper(), text)
 
 
-def _sizes(setup: Setup) -> dict[str, int]:
-    return {
-        "OUTPUTS": len(setup.channels),
-        "GAITS": len(setup.prepared),
-        "FEET": setup.feet,
-        "LEGS": int(setup.lifts.sum()),
-        "STATES": setup.states,
-        "WIDTH": max(gait.playback.checkpoints.shape[1] for gait in setup.prepared),
-    }
-
-
-def _definitions(setup: Setup, sizes: dict[str, int]) -> str:
+def _definitions(layout: Layout) -> str:
     groups: list[list[tuple[str, object]]] = [
-        [("DT", _float(setup.dt)), *sizes.items()],
-        [(f"OUT_{name}", k) for k, name in enumerate(_identifiers(setup.channels))],
-        [(f"GAIT_{name}", k) for k, name in enumerate(_identifiers(setup.names))],
+        [("DT", _float(layout.setup.dt)), *layout.sizes.items()]
     ]
+    for word, indices in layout.indices.items():
+        names = (f"{word}_{name}" for name in _identifiers(list(indices)))
+        groups += [list(zip(names, indices.values(), strict=True))] if indices else []
     return "\n\n".join("\n".join(f"#define CPG_{k} {v}" for k, v in group) for group in groups)
 
 
@@ -110,12 +117,15 @@ def _settings(setup: Setup, code: str) -> str:
         "HAS_MAPS": not all(flows),
         "HAS_LIMITS": setup.governor.limits is not None,
         "HAS_MAX_RATE": setup.governor.max_rate is not None,
+        "HAS_LIFTS": setup.lifts.any(),
+        "DIAL": DIAL,
+        "ROWS": wearer.ROWS,
         "MOST_UNITS": max(gait.net.neurons for gait in setup.prepared),
     }
     tuned = {name: x for module in _TUNED for name, x in vars(module).items() if type(x) is float}
     floats = {name: x for name, x in tuned.items() if re.search(rf"\b{name}\b", code)}
     floats |= {
-        "DIAL": DIAL,
+        "MOST_AMPLITUDE": MOST_AMPLITUDE,
         "SMOOTHING": setup.smoothing,
         "LONGEST_TICK": setup.longest_tick,
         "PER_ALPHA": 1 / (setup.least_alpha or np.inf),
@@ -124,20 +134,13 @@ def _settings(setup: Setup, code: str) -> str:
     return "\n".join(lines + [f"#define {name} {_float(x)}" for name, x in floats.items()]) + "\n"
 
 
-def _tables(setup: Setup, tables: Tables) -> list[tuple[str, int]]:
+def _tables(layout: Layout, tables: Tables) -> list[tuple[str, int]]:
     """Each declaration, with its size in bytes."""
     floats = {"WEIGHT": tables.weight, "BIAS": tables.bias, "VALUES": tables.values}
-    floats["ACCELERATION"] = setup.acceleration.tolist()
-    if (limits := setup.governor.limits) is not None:
-        floats["LOWEST"], floats["HIGHEST"] = (
-            _inside(limits[0], np.inf),
-            _inside(limits[1], -np.inf),
-        )
-    if setup.governor.max_rate is not None:
-        floats["MAX_RATE"] = _inside(setup.governor.max_rate, -np.inf)
+    floats |= {name: values.ravel().tolist() for name, values in layout.floats.items()}
     declared = [_array("float", 4, name, map(_float, values)) for name, values in floats.items()]
     counts = {"COLUMN": tables.column, "ROW_START": tables.row_start, "SOURCES": tables.sources}
-    for name, indices in counts.items():
+    for name, indices in (counts | layout.counts).items():
         if indices:
             size = np.min_scalar_type(max(indices)).itemsize
             kind = {1: "char", 2: "short", 4: "long"}[size]
@@ -155,13 +158,6 @@ def _array(kind: str, size: int, name: str, items: Iterable[str]) -> tuple[str, 
     items = list(items)
     body = textwrap.indent(textwrap.fill(", ".join(items), 96, break_on_hyphens=False), "    ")
     return f"static const ROM {kind} {name}[] = {{\n{body}\n}};", size * len(items)
-
-
-def _inside(limits: Array, inwards: float) -> list[float]:
-    """Rounded to floats on the safe side."""
-    near = np.clip(limits, -1e30, 1e30).astype(np.float32)
-    outside = (limits - near) * np.sign(inwards) > 0
-    return np.where(outside, np.nextafter(near, np.float32(inwards)), near).tolist()
 
 
 def _float(x: float) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from oscdesign.runtime.loop.prepared_gait import PreparedGait
-from oscdesign.runtime.loop.runners import MOST_STATE, most_alpha
+from oscdesign.runtime.loop.runners import MOST_STATE, FlowRunner, most_alpha
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.values import Array
@@ -33,12 +33,13 @@ class Tables:
         playback, runner = gait.playback, gait.playback.runner
         weights_before, rates = len(self.weight), len(self.values)
         if isinstance(net, ContinuousNet):
-            self._rows(net.W, net.bias)
+            assert isinstance(runner, FlowRunner)
+            self._rows(np.c_[runner.W, -runner.senses], net.bias)
             self._values(runner.step / net.tau)
             kind, alpha, most_input = net.squash.name, net.squash.alpha, MOST_STATE / net.tau.max()
             # Four stages and the slope each squash every neuron, and do six more things to it.
             squashes = {"linear": 0, "relu": 0, "alpha": 2}.get(kind, 1)
-            passes, each = 5, squashes * _SQUASH_OPERATIONS + 9
+            passes, each = 5, squashes * _SQUASH_OPERATIONS + 9 + 3 * bool(runner.limbs)
         else:
             self._map(net)
             kind, alpha, most_input, passes, each = "map", None, 0, 1, _SQUASH_OPERATIONS + 1
@@ -65,9 +66,9 @@ class Tables:
             signal_rows=signal_rows,
             rates=rates,
             starts=self._values(playback.checkpoints),
-            rest=self._values(gait.rest),
+            rest=self._values(gait.rests),
             dial=self._values(playback.dial),
-            touchdowns=self._values(gait.touchdowns),
+            touchdowns=self._values(runner.limbs.delays if runner.limbs else gait.touchdowns),
             sources=sources,
         )
         self.gaits.append(fields)

@@ -12,9 +12,6 @@ from oscdesign.runtime.loop.control_loop import ControlLoop
 from oscdesign.runtime.loop.state import State
 from oscdesign.values import Array
 
-# The arguments that may have a value for each channel, neuron or foot. The others are one number.
-_VECTORS = ("amplitude", "input", "pose", "down", "touchdowns", "change")
-
 
 class Batch:
     """Calls the loop's methods, compiled, on arrays whose last axis is the environments."""
@@ -38,8 +35,14 @@ class Batch:
     def command(self, name: str, state: State, envs: Any, **arguments: Any) -> State:
         """Only for the environments `envs`, which are indices or a mask, or None for all."""
         if "gait" in arguments:
-            index_of = np.vectorize(self.loop.index_of, [int])
-            arguments["gait"] = index_of(np.asarray(arguments["gait"], object))
+            arguments["gait"] = self._gaits(arguments["gait"])
+        if "measured" in arguments:  # the channels' names must not be traced
+            measured = arguments.pop("measured")
+            values = {
+                key: self._shaped(key, np.asarray(v, float), None, None)
+                for key, v in measured.items()
+            }
+            return _FOR_ALL(self.loop, name, state, {"measured": values})
         if envs is None:
             return _FOR_ALL(self.loop, name, state, self._for_each(arguments, None))
         envs = self._indices(envs)
@@ -48,13 +51,21 @@ class Batch:
             return state
         # Each length compiles afresh, so the list is repeated to fill one of only two.
         few = -(-self.size // 16)
-        rows = np.resize(
-            np.arange(len(envs)), few if len(envs) <= few else max(self.size, len(envs))
-        )
+        rows = np.resize(np.arange(len(envs)), few if len(envs) <= few else self.size)
         values = {key: each[rows] for key, each in values.items()}
         return _FOR_SOME(self.loop, name, state, envs[rows], values)
 
+    def _gaits(self, gaits: Any) -> Any:
+        """As the loop takes them: indices, or for limbs rows of delays."""
+        listed = np.asarray(gaits, object)
+        are_delays = self.loop.setup.limbs and listed.ndim and not isinstance(listed.flat[0], str)
+        if listed.ndim > (1 if are_delays else 0):
+            return [self.loop.goal_of(gait) for gait in listed.tolist()]
+        return [self.loop.goal_of(gaits)]
+
     def _indices(self, envs: Any) -> Array:
+        if np.asarray(envs).dtype != bool and len(np.unique(envs)) < np.size(envs):
+            raise InputError("`envs` has an index twice: if it is a mask, give it as booleans")
         try:
             return np.arange(self.size)[np.asarray(envs) if np.size(envs) else []].ravel()
         except IndexError:
@@ -63,28 +74,31 @@ class Batch:
             ) from None
 
     def _for_each(self, arguments: dict[str, Any], envs: Array | None) -> dict[str, Array]:
+        setup = self.loop.setup
+        # The arguments that have a value for each channel, neuron or foot. 0 is any number.
+        widths = {name: place.stop - place.start for name, (place, _) in setup.senses.items()}
+        widths |= {"input": setup.states, "change": setup.states, "down": 0, "touchdowns": 0}
+        widths |= dict.fromkeys(("amplitude", "pose"), len(setup.channels))
+        widths |= {"gait": 0} if setup.limbs else {}
         return {
-            name: self._shaped(name, np.asarray(value, np.float64), envs)
+            name: self._shaped(name, np.asarray(value, float), envs, widths.get(name))
             for name, value in arguments.items()
             if value is not None
         }
 
-    def _shaped(self, name: str, value: Array, envs: Array | None) -> Array:
+    def _shaped(self, name: str, value: Array, envs: Array | None, width: int | None) -> Array:
         """With a first axis of the environments `envs`, or of all."""
         rows = {self.size, self.size if envs is None else len(envs)}
-        if name in _VECTORS and value.ndim == 1:
-            widths = {"input": self.loop.setup.states, "change": self.loop.setup.states}
-            widths |= dict.fromkeys(("amplitude", "pose"), len(self.loop.channels))
-            fits_each = len(value) == widths.get(name, len(value))
-            if fits_each and len(value) in rows - {1} and name in widths:
+        if width is not None and value.ndim == 1:
+            if len(value) == width and len(value) in rows - {1}:
                 raise InputError(
                     f"{len(value)} values of {name} could be one for each environment, or the same "
                     f"for all: shape them ({len(value)}, 1) or (1, {len(value)})"
                 )
-            value = value[None] if fits_each else value[:, None]
+            value = value[None] if width in (0, len(value)) else value[:, None]
         elif not value.ndim:
-            value = value.reshape((1, 1) if name in _VECTORS else 1)
-        if value.ndim != 1 + (name in _VECTORS) or len(value) not in rows | {1}:
+            value = value.reshape(1 if width is None else (1, 1))
+        if value.ndim != (1 if width is None else 2) or len(value) not in rows | {1}:
             raise InputError(
                 f"{name} must be the same for all, or have a first axis of {min(rows)} "
                 f"environments, but its shape is {value.shape}"

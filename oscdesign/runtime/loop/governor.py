@@ -65,11 +65,15 @@ class Governor:
             move = _clip(ops, move, -most_move, most_move)
         if self.limits is not None:
             low, high = map(ops.column, self.limits)
+            # From a first pose outside the limits, an output may only move towards them.
+            low, high = xp.minimum(low, outputs), xp.maximum(high, outputs)
             rooms, braking = (outputs - low, high - outputs), BRAKING * change
             down, up = (xp.minimum(_stoppable(ops, room, braking), room) for room in rooms)
             move = _clip(ops, move, -down, up)
         outputs = xp.where(move == whole, reference, outputs + move)
-        return Motion(self.within(ops, outputs), move, reference)
+        if self.limits is not None:
+            outputs = _clip(ops, outputs, low, high)
+        return Motion(outputs, move, reference)
 
     def rates(self, ops: Ops, motion: Motion, of_reference: Array, dt: Number) -> Array:
         rates = ops.xp.where(motion.outputs == motion.reference, of_reference, motion.move / dt)

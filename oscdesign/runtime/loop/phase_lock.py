@@ -10,12 +10,13 @@ from oscdesign.runtime.loop.ops import Number, Ops, wrapped
 
 BANDWIDTH = 12.0  # of the filter, per cycle: it sees a stall within a third of a cycle
 JUMP = 0.15  # a reading this far off moves the phase, but says nothing of the rate
+SPARSE = 0.45  # readings this far apart are events
 FASTEST, STALLED = 2.5, 0.1  # rates; under twice the second, the net slows to a halt
-KP = 5.0  # the gain on the phase error, per cycle
-# The limits of that correction. Waiting closes a gap sooner than hurrying does, so the net hurries
+KP = 8.0  # the gain on the phase error, per cycle
+# The limit of that correction. Waiting closes a gap sooner than hurrying does, so the net hurries
 # only if it is less than CATCH_UP behind.
-WAITING, HURRYING, CATCH_UP = 0.1, 1.5, 0.36
-LAG, LETTING_GO = 0.03, 0.5  # time constants of the pace, with and without a lock
+HURRYING, CATCH_UP = 1.6, 0.375
+LAG, LETTING_GO = 0.025, 0.5  # time constants of the pace, with and without a lock
 OVERDUE, PATIENCE = 1.5, 3.0  # cycles with no reading, until the lock is lost and until it lets go
 IN_STEP = 0.05  # the most phase error, and doubt, of a lock that holds
 FIRST_DOUBT = 0.09  # so that one more reading that agrees is enough
@@ -28,29 +29,62 @@ class Lock(NamedTuple):
     phase_error: Number = 0.0  # how far the rhythm is ahead
     since: Number = 0.0  # the last reading
     doubt: Number = FIRST_DOUBT  # a running mean of how far the readings are from the filter's
+    gap: Number = 1.0  # between the last two readings
+    told: Number = 0.0  # the last one
+    held: Number = 0.0  # how long the readings have been that, as a coarse sensor's are
 
-    def read(self, ops: Ops, ahead: Number) -> "Lock":
-        surprise = wrapped(ahead - self.phase_error)
+    def read(self, ops: Ops, told: Number, own: Number) -> "Lock":
+        since, rate, engaged = self.since, self.rate, self.engaged > 0
+        surprise, held = wrapped(told - own - self.phase_error), self.held + since
+        # A phase cannot say how many laps have passed. From event to event it is taken to be one,
+        # but a lock that is sure forgives one event too few or too many, and then is sure no more.
+        events = engaged & (self.gap > SPARSE)
+        sparse, extra = events & (since > SPARSE), (rate * since + surprise - 0.25) // 1
+        missed = sparse & self.is_sure & (extra == 1) & (abs(surprise) < JUMP)
+        stray = events & self.is_sure & (rate * since < 0.65) & (abs(surprise) > JUMP)
+        jumped = (self.engaged == 0) | (abs(surprise) > JUMP + held)
+        surprise = surprise - ops.pick(missed, 0.0, ops.pick(sparse, extra, 0.0))
         # These gains damp the filter critically, however far apart the readings are.
-        keep = 1 / (1 + BANDWIDTH * self.since)
-        jumped = (self.engaged == 0) | (abs(surprise) > JUMP + self.since)
+        keep = 1 / (1 + BANDWIDTH * since)
         alpha = ops.pick(jumped, 1.0, 1 - keep * keep)
-        beta = ops.pick(jumped, 0.0, (BANDWIDTH * keep) ** 2 * self.since)
-        rate = ops.clip(self.rate + beta * surprise, -FASTEST, FASTEST)
-        phase_error = CATCH_UP - (CATCH_UP - self.phase_error - alpha * surprise) % 1
-        doubt = self.doubt + (abs(surprise) - self.doubt) * self.engaged * alpha / 2
-        return Lock(1.0, self.pace, rate, phase_error, 0.0, doubt)
+        beta = ops.pick(jumped, 0.0, (BANDWIDTH * keep) ** 2 * since)
+        doubt = (
+            self.doubt + (ops.clip(abs(surprise), 0.0, JUMP) - self.doubt) * engaged * alpha * 0.7
+        )
+        later = self.set(
+            ops,
+            rate + beta * surprise,
+            self.phase_error + alpha * surprise,
+            ops.pick(missed, FIRST_DOUBT, doubt),
+            told,
+            ops.pick(told == self.told, held, 0.0),
+        )
+        return ops.pick(stray, Lock(*self[:5], FIRST_DOUBT, *self[6:]), later)
+
+    def set(
+        self,
+        ops: Ops,
+        rate: Number,
+        ahead: Number,
+        doubt: Number,
+        told: Number = 0.0,
+        held: Number = 0.0,
+    ) -> "Lock":
+        """From an estimate of the rhythm."""
+        rate, phase_error = ops.clip(rate, -FASTEST, FASTEST), CATCH_UP - (CATCH_UP - ahead) % 1
+        gap = ops.pick(self.engaged > 0, self.since, self.gap)
+        return Lock(1.0, self.pace, rate, phase_error, 0.0, doubt, gap, told, held)
 
     def after(self, ops: Ops, cycles: Number) -> "Lock":
         rate = self.rate * ops.clip(self.rate / STALLED - 1, 0.0, 1.0)
         # As a factor, the correction vanishes with the rate: a halted net stays where it is.
         correction = 1 + KP * self.phase_error / (1 + KP * rate * cycles)
-        wanted = rate * ops.clip(correction, WAITING, HURRYING)
+        wanted = rate * ops.clip(correction, 0.0, HURRYING)
         lag = ops.pick(self.engaged > 0, LAG, LETTING_GO)
         pace = wanted + (self.pace - wanted) * lag / (lag + cycles)
         phase_error = self.phase_error + (self.rate - pace) * cycles
         since = self.since + cycles
-        held = Lock(1.0, pace, self.rate, phase_error, since, self.doubt)
+        held = Lock(1.0, pace, self.rate, phase_error, since, *self[5:])
         free = Lock(pace=ops.pick(abs(pace - 1) < 1e-4, 1.0, pace))
         return ops.pick((self.engaged > 0) & (since * rate < PATIENCE), held, free)
 

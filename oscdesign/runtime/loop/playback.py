@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from functools import cached_property, lru_cache
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from oscdesign.errors import InputError
+from oscdesign.numerics.curves import hermite
 from oscdesign.orbits.attractor import Attractor
 from oscdesign.orbits.rollout import Rollout
 from oscdesign.orbits.settle import own_cycle
@@ -22,6 +23,8 @@ from oscdesign.runtime.loop.runners import (
 )
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.limbs import Limbs
+from oscdesign.systems.readout import Readout
 from oscdesign.values import Array
 
 CHECKPOINTS, DIAL = 16, 64
@@ -37,7 +40,7 @@ class Track(NamedTuple):
     place: Number  # between the two, from 0 to 1
 
     def signals(self, ops: Ops) -> Array:
-        return ops.weighted(_hermite(self.place), self.knots)
+        return ops.weighted(hermite(self.place), self.knots)
 
     def slopes(self, ops: Ops) -> Array:
         """Per step."""
@@ -50,7 +53,7 @@ class Track(NamedTuple):
 class Playback:
     """The net always takes the same step, so that no speed or loop rate can change its cycle.
 
-    Its signals are the channels about their rest, then two that turn once in a cycle. A map's
+    Its signals are a readout's, then two that turn once in a cycle, or two for each limb. A map's
     checkpoints are its state followed by its last layer's output.
     """
 
@@ -58,22 +61,31 @@ class Playback:
     lap: float  # steps in a period
     checkpoints: Array  # at every `stride` steps from phase 0, to start from at any phase
     stride: int
-    dial: Array  # phase minus the angle of the last two signals, at even angles, in cycles
+    dial: Array  # phase minus the angle of two turning signals, at even angles, in cycles
 
     @classmethod
-    def of(cls, net: ContinuousNet | DiscreteNet, rest: Array) -> Self:
+    def of(
+        cls, net: ContinuousNet | DiscreteNet, readout: Readout, senses: Array, limbs: Limbs | None
+    ) -> Self:
         cycle, step, states = one_lap(net)
-        lap, matrix = (cycle.period or 0) / step, net.readout.matrix
+        lap, matrix = (cycle.period or 0) / step, readout.matrix
         phase = np.arange(len(states)) / lap
-        turning, centre = _turning(net, states, phase)
+        if limbs:  # they are alike, so the first one's dial serves them all
+            phase, paced = phase - limbs.delays[0], True
+        else:
+            paced = isinstance(net, ContinuousNet) and not net.W[:2, 2:].any()
+        turning, centre = _turning(states, phase, paced)
         dial = _dial(states @ turning.T + centre, phase)
+        if limbs:
+            turning = np.kron(np.eye(len(limbs)), turning[:, : limbs.neurons])
+            centre = np.tile(centre, len(limbs))
         if isinstance(net, DiscreteNet):
             outputs = net.architecture.latest_output(net.matrices, states.T).T
             states = np.c_[states, outputs]
             matrix = np.pad(matrix, [(0, 0), (net.size, 0)])
             turning = np.pad(turning, [(0, 0), (0, outputs.shape[1])])
-        signals = np.vstack([matrix, turning]), np.r_[net.readout.offset - rest, centre]
-        runner = (MapRunner if net.discrete else FlowRunner)(net, step, *signals)
+        signals = np.vstack([matrix, turning]), np.r_[readout.offset, centre]
+        runner = (MapRunner if net.discrete else FlowRunner)(net, step, *signals, senses, limbs)
         stride = -(-len(states) // CHECKPOINTS)
         return cls(runner, float(lap), states[::stride], stride, dial)
 
@@ -92,12 +104,20 @@ class Playback:
             x, knots = self.runner.run(ops, x, knots, drive, steps, most * self.lap + 1)
         return Track(x, knots, place)
 
-    def phase(self, ops: Ops, track: Track) -> Number:
-        signals, dial = track.signals(ops), ops.xp.asarray(self.dial)
-        angle = ops.atan2(signals[-1], signals[-2]) / math.tau % 1
-        index = ops.index(ops.clip(angle * DIAL, 0, DIAL - 1))
-        before, after = ops.number(dial[index]), ops.number(dial[index + 1])
-        return angle + before + (angle * DIAL - index) * (after - before)
+    @cached_property
+    def channels(self) -> int:
+        """How many signals are the readout's."""
+        return len(self.runner.offset) - 2 * len(self.runner.limbs or "1")
+
+    def phases(self, ops: Ops, track: Track) -> list[Number]:
+        """The net's, or each limb's own."""
+        signals, dial, phases = track.signals(ops), ops.xp.asarray(self.dial), []
+        for k in range(self.channels, len(signals), 2):
+            angle = ops.atan2(signals[k + 1], signals[k]) / math.tau % 1
+            index = ops.index(ops.clip(angle * DIAL, 0, DIAL - 1))
+            before, after = ops.number(dial[index]), ops.number(dial[index + 1])
+            phases.append(angle + before + (angle * DIAL - index) * (after - before))
+        return phases
 
     def kicked(self, ops: Ops, track: Track, change: Array) -> Track:
         size = self.runner.net.size
@@ -105,16 +125,16 @@ class Playback:
         return track._replace(x=ops.xp.concat([state, track.x[size:]]))
 
     def channels_at(self, phases: Array) -> Array:
-        """About their rest, in a free run from phase 0, as the cubics give them."""
+        """The readout's signals in a free run from phase 0, as the cubics give them."""
         step, place = np.divmod(phases * self.lap, 1)
-        drive = Drive(0 * self.checkpoints[0])
+        drive = self.runner.resting_drive
         x, knots = self.runner.start(PLAIN, self.checkpoints[0], drive)
         pairs = np.empty((int(step.max()) + 1, *knots.shape))
         for k in range(len(pairs)):
             x, knots = self.runner.run(PLAIN, x, knots, drive, 1, 1)
             pairs[k] = knots
-        pairs = pairs[step.astype(int), :, :-2]
-        return np.einsum("k...,...kc->...c", _hermite(place), pairs)
+        pairs = pairs[step.astype(int), :, : self.channels]
+        return np.einsum("k...,...kc->...c", hermite(place), pairs)
 
 
 @lru_cache(maxsize=8)  # a net cannot change, and a program may make a stepper for each episode
@@ -151,17 +171,11 @@ def _enough_steps(net: ContinuousNet, rollout: Rollout, period: float, fine: int
     return max(steps, _FEWEST_STEPS, math.ceil(period * steepest.time_scales.fastest_rate / 2))
 
 
-def _hermite(t: Any) -> tuple[Any, ...]:
-    """The weights of the knots."""
-    late, bow = t * t * (3 - 2 * t), t * (1 - t)
-    return 1 - late, bow * (1 - t), late, -bow * t
-
-
-def _turning(net: ContinuousNet | DiscreteNet, states: Array, phase: Array) -> tuple[Array, Array]:
+def _turning(states: Array, phase: Array, paced: bool) -> tuple[Array, Array]:
     """The two linear functions of the state that come closest to the phase's cosine and sine."""
     scale = states.std(axis=0)
     used = scale > 1e-6 * scale.max()
-    if isinstance(net, ContinuousNet) and not net.W[:2, 2:].any() and used[:2].all():
+    if paced and used[:2].all():
         used[2:] = False  # a pacemaker sets the phase, whatever its followers do
     x = (states - states.mean(axis=0))[:, used] / scale[used]
     wanted = np.c_[np.cos(2 * np.pi * phase), np.sin(2 * np.pi * phase)]
@@ -174,5 +188,5 @@ def _turning(net: ContinuousNet | DiscreteNet, states: Array, phase: Array) -> t
 
 def _dial(turning: Array, phase: Array) -> Array:
     angle = np.unwrap(np.arctan2(turning[:, 1], turning[:, 0]) / (2 * np.pi), period=1)
-    angle = np.maximum.accumulate(angle - np.round(angle[0]))
+    angle = np.maximum.accumulate(angle - np.round(angle[0] - phase[0]))
     return np.interp(np.arange(DIAL + 1) / DIAL, angle, phase - angle, period=1)

@@ -13,6 +13,7 @@ from oscdesign.numerics.arrays import rk4_step
 from oscdesign.runtime.loop.ops import PLAIN, Number, Ops
 from oscdesign.systems.continuous import ContinuousNet, leaky_velocity
 from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.limbs import Limbs, turns_of
 from oscdesign.systems.squash import squashed
 from oscdesign.values import Array
 
@@ -24,6 +25,10 @@ class Drive(NamedTuple):
     """What acts on the net from outside."""
 
     input: Array  # as long as the largest net's state
+    sensed: Array  # every sense's values
+    turns: Array  # the cosines and sines of the limbs' delays
+    clocks: Array  # a factor on each limb's rate
+    sliding: Number = 0.0  # whether any of those is not 1
     alpha: Number = 0.0  # 0 for the net's own
 
 
@@ -40,6 +45,14 @@ class Runner(ABC):
     step: float
     matrix: Array
     offset: Array
+    senses: Array  # what each sensed value adds to each bias
+    limbs: Limbs | None  # if their delays may change
+
+    @property
+    def resting_drive(self) -> Drive:
+        delays = self.limbs.delays if self.limbs else np.zeros(0)
+        sensed = np.zeros(self.senses.shape[1])
+        return Drive(np.zeros(self.net.size), sensed, turns_of(delays), np.ones_like(delays))
 
     def start(self, ops: Ops, checkpoint: Array, drive: Drive) -> tuple[Array, Array]:
         """x and the knots, of which only the later one is of use."""
@@ -72,35 +85,50 @@ class Runner(ABC):
 
 @dataclass(eq=False)
 class FlowRunner(Runner):
+    W: Array = field(init=False)  # from `firing`
     _fused: "_FusedSteps" = field(init=False)
 
     def __post_init__(self) -> None:
+        self.W = self.net.W
+        if self.limbs:  # they hear each other through a field that follows the delays
+            self.W = np.c_[(self.net.W - self.limbs.cross_weights).round(13), self.limbs.listening]
         self._fused = _FusedSteps(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.net, self.step, self.matrix, self.offset)
+        return type(self), (self.net, self.step, self.matrix, self.offset, self.senses, self.limbs)
 
     def run(
         self, ops: Ops, x: Array, knots: Array, drive: Drive, steps: Number, most: float
     ) -> tuple[Array, Array]:
-        if ops is PLAIN:
+        if ops is PLAIN and not drive.sliding:
             return self._fused.run(x, knots, drive, int(steps))
         return super().run(ops, x, knots, drive, steps, most)
 
     def input(self, ops: Ops, drive: Drive) -> Array:
         most = MOST_STATE / self.net.tau.max()
-        return ops.xp.clip(drive.input[: self.net.size], -most, most)
+        input = ops.xp.minimum(ops.xp.maximum(drive.input[: self.net.size], -most), most)
+        return (
+            input + self.senses @ drive.sensed / ops.column(self.net.tau)
+            if self.senses.size
+            else input
+        )
 
     def firing(self, ops: Ops, x: Array, drive: Drive) -> Array:
         name, alpha = self.net.squash.name, self.net.squash.alpha
         if alpha:
             alpha = ops.pick(drive.alpha > 0, ops.clip(drive.alpha, 0, most_alpha(self.net)), alpha)
-        return _bounded(ops, squashed(name, x, alpha), name)
+        firing = _bounded(ops, squashed(name, x, alpha), name)
+        return (
+            ops.xp.concat([firing, self.limbs.field(firing, drive.turns)]) if self.limbs else firing
+        )
 
     def _velocity(self, ops: Ops, x: Array, drive: Drive) -> Array:
-        synaptic = self.net.W @ self.firing(ops, x, drive)
+        synaptic = self.W @ self.firing(ops, x, drive)
         tau, bias = ops.column(self.net.tau), ops.column(self.net.bias)
-        return leaky_velocity(x, synaptic, tau, bias) + self.input(ops, drive)
+        velocity = leaky_velocity(x, synaptic, tau, bias) + self.input(ops, drive)
+        if self.limbs:
+            return velocity * ops.xp.repeat(drive.clocks, self.limbs.neurons, axis=0)
+        return velocity
 
     def _next(self, ops: Ops, x: Array, drive: Drive) -> Array:
         return rk4_step(lambda x: self._velocity(ops, x, drive), x, self.step)
@@ -120,32 +148,32 @@ class _FusedSteps(threading.local):
 
     def __init__(self, runner: FlowRunner) -> None:
         net, size = runner.net, runner.net.size
-        z = np.r_[1.0, np.zeros(6 * size)]
-        one, *blocks = np.split(np.eye(len(z)), 1 + size * np.arange(6), axis=1)
-        input, x, *firing = blocks
+        ends = np.cumsum([1, size, size, *[runner.W.shape[1]] * 4])
+        z = np.eye(1, ends[-1])[0]
+        one, input, x, *firing = np.split(np.eye(len(z)), ends[:-1], axis=1)
         stages: list[Array] = []
 
         def velocity(state: Array) -> Array:
-            synaptic = firing[len(stages)] @ net.W.T
+            synaptic = firing[len(stages)] @ runner.W.T
             stages.append(state)
             return leaky_velocity(state, synaptic, net.tau, one * net.bias) + input
 
         end = rk4_step(velocity, x, runner.step)
-        self._input, state, first, *later = np.split(z[1:], 6)
+        _, self._input, state, first, *later = np.split(z, ends[:-1])
         # Each stage needs only the part of z before its own squash.
         products = [
             (matrix[:used].T.copy().dot, z[:used], out)
-            for matrix, out, used in zip(stages[1:], later, 1 + size * np.arange(3, 6), strict=True)
+            for matrix, out, used in zip(stages[1:], later, ends[3:6], strict=True)
         ]
         stages.clear()
-        known = z[: 1 + 3 * size]
+        known = z[: ends[3]]
         signals = x @ runner.matrix.T + one * runner.offset
         slopes = runner.step * velocity(x) @ runner.matrix.T
         to_knot = np.c_[signals, slopes][: len(known)].T.copy()
         knots = np.zeros((4, len(runner.offset)))
         to_end, ends = end.T.copy().dot, (*knots.reshape(2, -1),)
         self._parts: Any = z, state, first, products, to_end, to_knot.dot, known, knots, *ends
-        self._runner, self._drive = runner, Drive(z)
+        self._runner, self._drive = runner, runner.resting_drive
         self._squash: Callable[..., Any] = np.tanh
         self._held: Array | None = None  # the x that the scratch arrays are up to date with
 
@@ -172,10 +200,14 @@ class _FusedSteps(threading.local):
         return x, knots.copy()
 
     def _driven(self, drive: Drive) -> None:
-        runner = self._runner
+        runner, size = self._runner, len(self._input)
+        turned = drive.turns is not self._drive.turns
         self._drive, self._input[:] = drive, runner.input(PLAIN, drive)
         if runner.net.squash.name != "tanh":
             self._squash = lambda x, out: np.copyto(out, runner.firing(PLAIN, x, drive))
+        elif runner.limbs and turned:  # the field is linear, so one product gives it
+            field = runner.limbs.field(np.eye(size), drive.turns[..., None]).dot
+            self._squash = lambda x, out: field(np.tanh(x, out[:size]), out[size:])
 
 
 @dataclass(eq=False)

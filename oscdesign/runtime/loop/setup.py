@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,11 @@ from oscdesign.runtime.loop.governor import Governor
 from oscdesign.runtime.loop.prepared_gait import PreparedGait
 from oscdesign.runtime.loop.runners import ALPHA_RANGE, most_alpha
 from oscdesign.runtime.rest import lifts_of
+from oscdesign.systems.commands import Commands
+from oscdesign.systems.limbs import Limbs
 from oscdesign.systems.model_file import ModelLike, as_net
+from oscdesign.systems.senses import senses_of
+from oscdesign.systems.system import System
 from oscdesign.values import Array, between, numbered, one_or_each, positive
 
 Gaits = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike]
@@ -38,6 +43,9 @@ class Setup:
     smoothing: float
     governor: Governor
     acceleration: Array  # the bound on each channel's, at speed and amplitude 1
+    senses: dict[
+        str, tuple[slice, Array]
+    ]  # each one's place among the sensed values, and its range
 
     @classmethod
     def of(
@@ -49,6 +57,7 @@ class Setup:
         max_rate: PerChannel | None = None,
         rest: PerChannel | None = None,
         smoothing: float | None = None,
+        align: bool = True,
         headroom: float | None = None,
     ) -> Self:
         if not isinstance(gaits, Mapping):
@@ -66,14 +75,24 @@ class Setup:
                     f"{net.channels} and the first has {channels}"
                 )
         rests = _per_channel("`rest`", {} if rest is None else rest, channels, np.nan)
-        first, *others = (PreparedGait.of(net, dt, rests) for net in nets)
-        prepared = first, *(gait.aligned_with(first) for gait in others)
+        if len(nets) > 1 and any(map(Commands.of, nets)):
+            raise InputError(
+                "a model with commands needs a loop of its own: to switch between it and other "
+                "gaits, give `oscdesign.at_command(model, value)` in its place"
+            )
+        # Beside other gaits a limb network keeps its delays, and is blended as they are.
+        limbs = Limbs.of(nets[0]) if len(nets) == 1 else None
+        senses, weights = _senses(nets)
+        first, *others = map(
+            PreparedGait.of, nets, repeat(dt), repeat(rests), weights, repeat(limbs)
+        )
+        prepared = first, *(gait.aligned_with(first) if align else gait for gait in others)
 
         if smoothing is None:
             smoothing = SMOOTHING * first.period
         smoothing = max(between("`smoothing`", smoothing, 0, UNBOUNDED), 1e-6 * dt)
         steady = np.max([gait.acceleration for gait in prepared], axis=0)
-        apart = np.ptp([gait.rest for gait in prepared], axis=0)
+        apart = np.ptp(np.vstack([gait.rests for gait in prepared]), axis=0)
         headroom = HEADROOM if headroom is None else between("`headroom`", headroom, 1.7, 1e6)
         acceleration = np.maximum(headroom * steady, TRAVEL * apart / first.period**2)
         # A constant channel still needs a bound that it can be divided by.
@@ -81,7 +100,7 @@ class Setup:
         bounds = _limits(limits, channels), _max_rate(max_rate, channels)
         governor = Governor(*bounds, dt, acceleration * dt**2)
         unit_mistakes.check(prepared, dt, governor)
-        return cls(tuple(gaits), prepared, dt, smoothing, governor, acceleration)
+        return cls(tuple(gaits), prepared, dt, smoothing, governor, acceleration, senses)
 
     @cached_property
     def channels(self) -> tuple[str, ...]:
@@ -95,6 +114,8 @@ class Setup:
     @cached_property
     def feet(self) -> int:
         """How many every gait has the touchdowns of."""
+        if self.limbs:
+            return len(self.limbs)
         counts = {len(gait.touchdowns) for gait in self.prepared}
         return counts.pop() if len(counts) == 1 else 0
 
@@ -118,7 +139,37 @@ class Setup:
 
     @cached_property
     def longest_tick(self) -> float:
-        return min(gait.period for gait in self.prepared) / 2
+        return min(gait.period / float(gait.speeds.max()) for gait in self.prepared) / 2
+
+    @cached_property
+    def limbs(self) -> Limbs | None:
+        return self.prepared[0].playback.runner.limbs
+
+    @cached_property
+    def commands(self) -> Commands | None:
+        return Commands.of(self.prepared[0].net)
+
+    @cached_property
+    def legs(self) -> int:
+        """How many feet every gait knows the stance of."""
+        return self.feet if all(gait.duty for gait in self.prepared) else 0
+
+
+def _senses(nets: Sequence[System]) -> tuple[dict[str, tuple[slice, Array]], list[Array]]:
+    """All the nets' senses, and each net's weights for all their values."""
+    places: dict[str, tuple[slice, Array]] = {}
+    each, used = [senses_of(net) for net in nets], 0
+    for name, sense in (item for senses in each for item in senses.items()):
+        count = sense.weights.shape[1]
+        if name not in places:
+            places[name], used = (slice(used, used + count), sense.range), used + count
+        if places[name][0].stop - places[name][0].start != count:
+            raise InputError(f"the gaits' senses named {name!r} take different numbers of values")
+    weights = [np.zeros((net.size, used)) for net in nets]
+    for matrix, senses in zip(weights, each, strict=True):
+        for name, sense in senses.items():
+            matrix[:, places[name][0]] = sense.weights
+    return places, weights
 
 
 def _per_channel(name: str, given: Any, channels: tuple[str, ...], otherwise: float) -> Array:
@@ -143,7 +194,11 @@ def _limits(limits: Any, channels: tuple[str, ...]) -> tuple[Array, Array] | Non
         if isinstance(limits, Mapping):
             lows = {name: low for name, (low, _) in limits.items()}
             limits = lows, {name: high for name, (_, high) in limits.items()}
+        elif not isinstance(limits, tuple) or len(limits) != 2:
+            limits = _as_sides(limits, len(channels))
         lows, highs = limits
+    except InputError:
+        raise
     except (TypeError, ValueError):
         raise InputError("`limits` must be (low, high), or a pair for each named channel") from None
     low = _per_channel("`limits`", lows, channels, -UNBOUNDED)
@@ -151,6 +206,20 @@ def _limits(limits: Any, channels: tuple[str, ...]) -> tuple[Array, Array] | Non
     if (low > high).any():
         raise InputError(f"`limits` for {channels[np.argmax(low > high)]!r} has low above high")
     return low, high
+
+
+def _as_sides(limits: Any, channels: int) -> Any:
+    """A list or an array may hold the two sides, or a pair for each channel."""
+    table = np.array(limits, object)
+    if table.shape != (channels, 2):
+        return limits
+    as_sides = channels == 2 and (table[0] <= table[1]).all()
+    if as_sides and (table[:, 0] <= table[:, 1]).all() and table[0, 1] != table[1, 0]:
+        raise InputError(
+            "these `limits` could be (low, high) or a pair for each channel: name the channels, or "
+            "give the tuple (low, high)"
+        )
+    return limits if as_sides else table.T
 
 
 def _max_rate(max_rate: PerChannel | None, channels: tuple[str, ...]) -> Array | None:

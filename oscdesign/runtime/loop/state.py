@@ -4,7 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oscdesign.runtime.loop import slide as sliding
 from oscdesign.runtime.loop.easing import Blend, Smooth
+from oscdesign.runtime.loop.fade import Fade
+from oscdesign.runtime.loop.follower import Follower
 from oscdesign.runtime.loop.footfalls import Footfalls
 from oscdesign.runtime.loop.governor import Motion
 from oscdesign.runtime.loop.ops import Number, Ops
@@ -21,42 +24,42 @@ class Controls(NamedTuple):
     # A tick may change these.
     speed: Smooth
     amplitude: Smooth
+    shares: Smooth  # of the recordings, in a net with commands
     mix: Blend  # the gaits' weights
-    frequency: Number  # their mean, by those weights
-    fade: Blend  # the share of the motion in the outputs, then what a stand adds to them
+    slide: Blend  # the limbs' delays
+    frequency: Number  # at those shares and weights
+    fade: Fade
     lock: Lock
     feet: Footfalls
+    drive: Drive
     started: Number  # whether there has been a step
     busy: Number  # whether the next tick will change any
     # Only a command changes these.
     uniform: Number  # the amplitude, if it was one value for all the channels
-    drive: Drive
     gait: Number  # its index
-    standing: Number  # whether it is fading out, or has done so
-    stand: Array
-    posed: Number  # whether `stand` was ever given
     acceleration: Array  # its bound, at speed and amplitude 1
+    follower: Follower | None
 
     @staticmethod
     def of(setup: Setup) -> "Controls":
-        count = len(setup.channels)
+        first, count = setup.prepared[0], len(setup.channels)
         return Controls(
             speed=Smooth.at(1.0),
             amplitude=Smooth.at(np.ones(count)),
-            uniform=1.0,
-            drive=Drive(np.zeros(setup.states)),
-            gait=0.0,
+            shares=Smooth.at(np.eye(len(first.speeds))[len(first.speeds) // 2]),
             mix=Blend.at(np.eye(len(setup.names))[0]),
-            frequency=1 / setup.prepared[0].period,
-            fade=Blend.at(np.eye(1 + count)[0]),
-            standing=0.0,
-            stand=np.zeros(count),
-            posed=0.0,
-            acceleration=setup.acceleration,
+            slide=Blend.at(setup.limbs.delays if setup.limbs else np.zeros(0)),
+            frequency=1 / first.period,
+            fade=Fade(Blend.at(1.0), Blend.at(np.zeros(count))),
             lock=Lock(),
             feet=Footfalls.of(setup.feet),
+            drive=first.playback.runner.resting_drive._replace(input=np.zeros(setup.states)),
             started=0.0,
             busy=1.0,
+            uniform=1.0,
+            gait=0.0,
+            acceleration=setup.acceleration,
+            follower=None,
         )
 
     def plays(self, gait: int) -> Number:
@@ -64,11 +67,15 @@ class Controls(NamedTuple):
 
     def after(self, ops: Ops, setup: Setup, dt: Number) -> tuple["Controls", Number]:
         """A tick later, and the cadence in that tick."""
-        speed, amplitude, mix, frequency, fade, lock, feet = self[:7]
+        speed, size, shares, mix, slide, frequency, fade, lock, feet, drive = self[:10]
+        lags = dt / setup.smoothing
         if ops.perhaps(speed.left > 0):
-            speed = speed.after(ops, dt / setup.smoothing)
-        if ops.perhaps(amplitude.left > 0):
-            amplitude = amplitude.after(ops, dt / setup.smoothing)
+            speed = speed.after(ops, lags)
+        if ops.perhaps(size.left > 0):
+            size = size.after(ops, lags)
+        if setup.commands and ops.perhaps(shares.left > 0):
+            shares, first = shares.after(ops, lags), setup.prepared[0]
+            frequency = ops.number(ops.weighted(shares.value, first.speeds)) / first.period
         cadence = frequency * speed.value
         locking = (lock.engaged > 0) | (lock.pace != 1)
         if ops.perhaps(locking):
@@ -80,12 +87,15 @@ class Controls(NamedTuple):
         if len(setup.names) > 1 and ops.perhaps(mix.left > 0):
             mix = mix.after(ops, cadence * dt)
             frequency = ops.number(ops.weighted(mix.value, setup.frequencies))
-        if ops.perhaps(fade.left > 0):
+        if setup.limbs and ops.perhaps(slide.left > 0):
+            slide = slide.after(ops, cadence * dt)
+            drive = sliding.driving(ops, drive, slide)
+        if ops.perhaps(fading := fade.is_busy):
             fade = fade.after(ops, dt)
-        easing = speed.left + amplitude.left + mix.left + fade.left + feet.engaged > 0
-        busy = ops.pick(easing | locking, 1.0, 0.0)
-        later = Controls(speed, amplitude, mix, frequency, fade, lock, feet, 1.0, busy, *self[9:])
-        return later, cadence
+        easing = speed.left + size.left + shares.left + mix.left + slide.left + feet.engaged > 0
+        busy = ops.pick(easing | locking | fading, 1.0, 0.0)
+        changed = speed, size, shares, mix, slide, frequency, fade, lock, feet, drive, 1.0, busy
+        return Controls(*changed, *self[12:]), cadence
 
 
 class State(NamedTuple):
@@ -100,38 +110,48 @@ class State(NamedTuple):
 
 def reference_of(ops: Ops, setup: Setup, controls: Controls, tracks: tuple[Track, ...]) -> Array:
     """The outputs, before any bound."""
-    moving, fade = _moving(ops, setup, controls, tracks), controls.fade
-    if ops.perhaps(controls.standing + fade.left > 0):
-        return fade.value[0] * moving + fade.value[1:]
+    moving, (share, stand, _, _) = _moving(ops, setup, controls, tracks), controls.fade
+    if ops.perhaps(share.value < 1):
+        return share.value * moving + (1 - share.value) * stand.value
     return moving
 
 
 def reference_rates(
     ops: Ops, setup: Setup, controls: Controls, tracks: tuple[Track, ...], cadence: Number
 ) -> Array:
-    size, fade, mix = controls.amplitude, controls.fade, controls.mix
+    size, shares, mix = controls.amplitude, controls.shares, controls.mix
     rates = 0 * size.value
     for k, (gait, track) in enumerate(zip(setup.prepared, tracks, strict=True)):
         if not ops.perhaps(controls.plays(k)):
             continue
-        own = size.value * track.slopes(ops)[:-2] * (cadence * gait.playback.lap)
-        if ops.perhaps(size.left + mix.left > 0):
-            swing = track.signals(ops)[:-2]
-            own = own + size.slope / setup.smoothing * swing
-            rates = rates + mix.slope[k] * cadence * (gait.rest + size.value * swing)
+        slopes = gait.swing(ops, track.slopes(ops), shares.value)
+        own = size.value * slopes * (cadence * gait.playback.lap)
+        if ops.perhaps(size.left + shares.left + mix.left > 0):
+            signals = track.signals(ops)
+            swing, rest = gait.swing(ops, signals, shares.value), gait.rest(ops, shares.value)
+            easing = size.slope * swing
+            if setup.commands:
+                easing += gait.rest(ops, shares.slope) + size.value * gait.swing(
+                    ops, signals, shares.slope
+                )
+            own = own + easing / setup.smoothing
+            rates = rates + mix.slope[k] * cadence * (rest + size.value * swing)
         rates = rates + mix.value[k] * own
-    if ops.perhaps(controls.standing + fade.left > 0):
-        moving, fading = _moving(ops, setup, controls, tracks), fade.slope
-        return fade.value[0] * rates + fading[0] * moving + fading[1:]
+    share, stand, _, _ = controls.fade
+    if ops.perhaps(share.value < 1):
+        fading = share.slope * (_moving(ops, setup, controls, tracks) - stand.value)
+        return share.value * rates + (1 - share.value) * stand.slope + fading
     return rates
 
 
 def _moving(ops: Ops, setup: Setup, controls: Controls, tracks: tuple[Track, ...]) -> Any:
-    size = controls.amplitude.value
+    size, shares = controls.amplitude.value, controls.shares.value
     if len(tracks) == 1:
-        return ops.column(setup.prepared[0].rest) + size * tracks[0].signals(ops)[:-2]
+        gait = setup.prepared[0]
+        return gait.rest(ops, shares) + size * gait.swing(ops, tracks[0].signals(ops), shares)
     return sum(
-        controls.mix.value[k] * (ops.column(gait.rest) + size * track.signals(ops)[:-2])
+        controls.mix.value[k]
+        * (gait.rest(ops, shares) + size * gait.swing(ops, track.signals(ops), shares))
         for k, (gait, track) in enumerate(zip(setup.prepared, tracks, strict=True))
         if ops.perhaps(controls.plays(k))
     )

@@ -1,5 +1,6 @@
 """An oscillator inside a control loop: a `ControlLoop` and its present state."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from oscdesign.errors import InputError
 from oscdesign.runtime.loop.control_loop import ControlLoop
 from oscdesign.runtime.loop.setup import Gaits
+from oscdesign.targets.gaits import name_of
 from oscdesign.values import Array, whole
 
 _MOST_ENVIRONMENTS = 2**20
@@ -34,7 +36,11 @@ class Stepper:
             rest: What `amplitude` scales about and `stop` stands at, given as `max_rate` is. By
                 default a channel's mean, or for the lift of a named gait's foot, the ground.
             smoothing: The time constant of speed and amplitude. By default 0.08 periods.
+            align: False keeps each recording's own phase 0, where it would be moved to match the
+                first gait's.
     """
+
+    __slots__ = ("_batch", "channels", "dt", "gaits", "loop", "state")  # `.speed = 0` must fail
 
     def __init__(
         self, gaits: Gaits, dt: float, *, batch: int | None = None, **options: Any
@@ -60,6 +66,8 @@ class Stepper:
         input: ArrayLike | None = None,
         alpha: ArrayLike | None = None,
         dt: ArrayLike | None = None,
+        command: ArrayLike | None = None,
+        **senses: ArrayLike | None,
     ) -> Array:
         """Advance by a tick, and return the outputs.
 
@@ -70,13 +78,23 @@ class Stepper:
             input: A continuous net's input I: one value, or one for each neuron.
             alpha: The α of Jouffroy's squash, up to ten times the model's.
             dt: This tick's own length, up to half a period.
+            command: Where to be among the recordings of a model that was fitted to several.
+            **senses: The model's named inputs. A limb network has `load`: what each foot bears, as
+                a share of the body's weight.
         """
         if self._batch:
-            self.state, outputs = self._batch.step(
-                self.state, speed=speed, amplitude=amplitude, input=input, alpha=alpha, dt=dt
-            )
+            given = {
+                "speed": speed,
+                "amplitude": amplitude,
+                "input": input,
+                "alpha": alpha,
+                "dt": dt,
+            }
+            self.state, outputs = self._batch.step(self.state, **given, command=command, **senses)
         else:
-            self.state, outputs = self.loop.step(self.state, speed, amplitude, input, alpha, dt)
+            self.state, outputs = self.loop.step(
+                self.state, speed, amplitude, input, alpha, dt, command, **senses
+            )
         return outputs
 
     @property
@@ -96,17 +114,26 @@ class Stepper:
 
     @property
     def stance(self) -> Array:
-        """For each foot of a named gait, whether it should be on the ground."""
+        """For each foot of a named gait or a limb network, whether it should be on the ground."""
         return self._read("stance")
 
     @property
+    def limb_phases(self) -> Array:
+        """Each limb's own phase in a limb network. 0 is where its foot lands."""
+        return self._read("limb_phases")
+
+    @property
     def locked(self) -> Any:
-        """Whether it is in step with what `lock` or `contacts` has told it."""
+        """Whether it is in step with what `lock`, `follow` or `contacts` has told it."""
         return self._read("locked")
 
     @property
     def gait(self) -> Any:
-        """The one that is playing, or being switched to."""
+        """The one that is playing, or being switched to. For limbs, a name or else the delays."""
+        if limbs := self.loop.setup.limbs:
+            delays = np.asarray(self.state.controls.slide.goal).T
+            found = [name_of(each, limbs.names) for each in np.atleast_2d(delays)]
+            return found if self._batch else found[0]
         return np.array(self.gaits, object)[np.asarray(self.state.controls.gait, int)]
 
     def reset(self, envs: ArrayLike | None = None, phase: ArrayLike = 0.0) -> None:
@@ -114,7 +141,10 @@ class Stepper:
         self._command("reset", envs, phase=phase)
 
     def switch(self, gait: Any, cycles: ArrayLike = 2, envs: ArrayLike | None = None) -> None:
-        """Blend into another gait, by name or index. The two stay in step meanwhile."""
+        """Blend into another gait, by name or index. The two stay in step meanwhile.
+
+        A limb network slides its limbs to a named gait, or to a list of delays.
+        """
         self._command("switch", envs, gait=gait, cycles=cycles)
 
     def stop(
@@ -136,6 +166,13 @@ class Stepper:
         Call it before every step, or just when an event occurs.
         """
         self._command("lock", None, phase=phase)
+
+    def follow(self, measured: Mapping[str, ArrayLike]) -> None:
+        """Keep in step with a wearer, from some of the channels as measured, in their own units.
+
+        Call it before every step, or whenever there is a sample. NaN is a missing one.
+        """
+        self._command("follow", None, measured=measured)
 
     def unlock(self, envs: ArrayLike | None = None) -> None:
         """Let go of the outside rhythm, and ease back to its own speed."""

@@ -11,7 +11,7 @@ from oscdesign.values import Array
 
 _MOST_TICKS = 1e6  # in a period
 # No robot's stride lasts 100 s, but many last 100 ms, and a loop of 50 Hz then has 15,000 ticks.
-LONG_PERIOD, _MANY_TICKS = 100, 15_000
+LONG_PERIOD, _MANY_TICKS = 99, 15_000
 # Radians for degrees leave a channel a tenth of its range at most, and less of its rate.
 _LEAST_RANGE, _LEAST_RATE = 0.2, 0.1
 

@@ -5,14 +5,14 @@ the orbit needs no integration. Time is in radians of the cycle, so each τ beco
 Signals are shaped (neurons, phases).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from oscdesign.numerics import fourier
-from oscdesign.training.direct import pacemaker
+from oscdesign.training.direct.pacemaker import Pacemaker, firm
 from oscdesign.values import Array
 
 # A follower's own multiplier is exp(−2π / ωτ), at most 0.04. A smaller ωτ makes a net stiff.
@@ -31,14 +31,6 @@ def omega_tau_of(dial: Array) -> Array:
     return MIN_OMEGA_TAU * (MAX_OMEGA_TAU / MIN_OMEGA_TAU) ** ((1 + np.tanh(dial / 2)) / 2)
 
 
-def leak(signals: Array, omega_tau: Array | float) -> Array:
-    """The periodic solution of ωτ·x′ = −x + signal, less its mean."""
-    count = signals.shape[-1]
-    gain = 1 / (1 + 1j * np.multiply.outer(omega_tau, np.arange(count // 2 + 1)))
-    gain[..., 0] = gain[..., -1] = 0
-    return np.fft.irfft(gain * np.fft.rfft(signals), count)
-
-
 @dataclass(frozen=True, eq=False)
 class Goal:
     """What the readout should give, on the phases where the orbit is computed."""
@@ -46,10 +38,19 @@ class Goal:
     samples: Array  # (phases, directions), scaled so that squared errors add over directions
     lost: float  # the squared error of what `samples` leaves out
     strictness: float  # scales both penalties
+    pacemaker: Pacemaker = field(default_factory=firm)
 
     @cached_property
-    def pacemaker(self) -> Array:
-        return fourier.resample(pacemaker.cycle().states, len(self.samples)).T
+    def driving(self) -> Array:
+        return fourier.resample(self.pacemaker.states, len(self.samples)).T
+
+    def leak(self, signals: Array, omega_tau: Array | float) -> Array:
+        """The periodic solution of ωτ·x′ = −x + signal, less its mean."""
+        count = signals.shape[-1]
+        frequencies = np.arange(count // 2 + 1) / self.pacemaker.laps
+        gain = 1 / (1 + 1j * np.multiply.outer(omega_tau, frequencies))
+        gain[..., 0] = gain[..., -1] = 0
+        return np.fft.irfft(gain * np.fft.rfft(signals), count)
 
 
 class Cascade:
@@ -62,15 +63,17 @@ class Cascade:
         self.goal, self.shift, self.followers = goal, shift, followers
         self.size, self.phases = size, phases = 2 + len(followers), len(goal.samples)
         self.W = np.zeros((size, size))  # without the pacemaker's own weights
-        self.mean = np.array([0, 0, *(follower[-2] for follower in followers)])
-        self.omega_tau = np.full(size, 2 * np.pi / (pacemaker.cycle().period or 0))
+        self.mean = np.array(
+            [*goal.driving.mean(axis=1), *(follower[-2] for follower in followers)]
+        )
+        self.omega_tau = np.full(size, 2 * np.pi / (goal.pacemaker.cycle.period or 0))
         self.omega_tau[2:] = omega_tau_of(np.array([follower[-1] for follower in followers]))
         self.swing = np.empty((size, phases))  # the state less its mean
         self.firing = np.empty((size, phases))  # tanh of the state
-        self.swing[:2], self.firing[:2] = goal.pacemaker, np.tanh(goal.pacemaker)
+        self.swing[:2], self.firing[:2] = goal.driving - self.mean[:2, None], np.tanh(goal.driving)
         for i, follower in enumerate(followers, 2):
             self.W[i, :i] = follower[:-2]
-            self.swing[i] = leak(-self.W[i, :i] @ self.firing[:i], self.omega_tau[i])
+            self.swing[i] = goal.leak(-self.W[i, :i] @ self.firing[:i], self.omega_tau[i])
             self.firing[i] = np.tanh(self.swing[i] + self.mean[i])
 
         # Noise in proportion to each neuron's swing, and what it picks up from those before it.
@@ -123,6 +126,8 @@ class Cascade:
         gradient = np.sum(d_swing @ by_swing[moving, :, None], axis=0)[:, 0]
         gradient += np.sum(d_firing @ by_firing[moving, :, None], axis=0)[:, 0]
         d_wanted = fourier.derivative(self.wanted.T).T
+        if not self.goal.pacemaker.is_free:
+            d_wanted[:] = 0
         gradient[0] = -np.sum(d_wanted * self.residual)
 
         # Moving neurons can push the outputs along no more directions than there are of them.
@@ -135,7 +140,7 @@ class Cascade:
             absorbed = rows @ basis.T
             curvature += rows @ rows.T - absorbed @ absorbed.T
         absorbed = d_wanted @ basis.T
-        curvature[0, 0] = np.sum(d_wanted**2) - np.sum(absorbed**2)
+        curvature[0, 0] = np.sum(d_wanted**2) - np.sum(absorbed**2) or 1
 
         on_weights = np.outer(exposure, self._passing * self._noise)
         rows = [np.r_[on_weights[i, :i], 0, 0] for i in range(self._first_moving, self.size)]
@@ -155,8 +160,9 @@ class Cascade:
             drive[own:mean] = -self.firing[:i]
             setting = self.followers[i - 2][-1]
             d_log_tau = np.log(MAX_OMEGA_TAU / MIN_OMEGA_TAU) * (1 - np.tanh(setting / 2) ** 2) / 4
-            drive[dial] = -self.omega_tau[i] * d_log_tau * fourier.derivative(self.swing[i])
-            d_swing[k, : dial + 1] = leak(drive, self.omega_tau[i])
+            slope = fourier.derivative(self.swing[i]) / self.goal.pacemaker.laps
+            drive[dial] = -self.omega_tau[i] * d_log_tau * slope
+            d_swing[k, : dial + 1] = self.goal.leak(drive, self.omega_tau[i])
             slope = 1 - self.firing[i] ** 2
             d_firing[k, : dial + 1] = slope * d_swing[k, : dial + 1]
             d_firing[k, mean] = slope

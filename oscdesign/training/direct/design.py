@@ -15,6 +15,7 @@ from oscdesign.training.accuracy import DEFAULT_TOL, LOST, allowances, is_noisy
 from oscdesign.training.collocation import Collocation
 from oscdesign.training.direct.cascade import Cascade
 from oscdesign.training.direct.growth import Grower, fewest_neurons, to_net
+from oscdesign.training.direct.pacemaker import Pacemaker, firm
 from oscdesign.training.judge import (
     MOST_OVERSHOOT,
     best_of,
@@ -36,11 +37,21 @@ _RETRIES = 3  # with more weight on the channels that overshoot
 
 
 def design(
-    target: Target, tol: float | None, neurons: int | None, seed: int, progress: Progress
+    target: Target,
+    tol: float | None,
+    neurons: int | None,
+    seed: int,
+    progress: Progress,
+    care: Array | float = 1.0,
+    pacemaker: Pacemaker | None = None,
+    most: int = MAX_NEURONS,
 ) -> FitResult:
+    """`care` is how much closer than the tolerance each moving channel is to be fitted."""
+    most = min(most, MAX_NEURONS)
+
     def attempt(aims: Array, patience: int) -> tuple["_Design", FitResult]:
-        weights = (tol or DEFAULT_TOL) / aims
-        job = _Design(target, tol, weights, patience, np.random.default_rng(seed), progress)
+        weights, rng = care * (tol or DEFAULT_TOL) / aims, np.random.default_rng(seed)
+        job = _Design(target, tol, weights, patience, rng, progress, pacemaker or firm(), most)
         return job, job.smallest() if neurons is None else best_of(job.attempts(neurons))
 
     # By default it aims as closely as is of any use, and then settles for what the data fix.
@@ -51,7 +62,7 @@ def design(
         second = attempt(np.clip(LOST / 2, close, allowances(target)), _LAST_PATIENCE)
         job, result = min(second, (job, result), key=lambda tried: _rank(tried[1]))
     fewest = fewest_neurons(job.wanted, job.tol)
-    if fewest > (neurons or MAX_NEURONS):
+    if fewest > (neurons or most):
         advice = f"These channels need at least {fewest} neurons at this tolerance. "
         advice += "Raise `neurons` or `tol`" if neurons else "Raise `tol` or pick fewer `columns`"
     elif neurons:
@@ -73,6 +84,8 @@ class _Design:
     patience: int
     rng: np.random.Generator
     progress: Progress
+    pacemaker: Pacemaker
+    most: int  # neurons
     steps: list[tuple[int, float]] = field(default_factory=list)
 
     @property
@@ -81,7 +94,7 @@ class _Design:
 
     @property
     def wanted(self) -> Array:
-        return self.target.standard * self.weights
+        return self.pacemaker.lesson(self.target).standard * self.weights
 
     def smallest(self) -> FitResult:
         """Grow until the tolerance is met. If a kick throws that net far, price noise higher."""
@@ -114,7 +127,7 @@ class _Design:
         """The first cascade that meets the aim, or the last before more neurons stopped helping."""
         grower = self.grower(caution)
         fewest, best = fewest_neurons(self.wanted, grower.aim), None
-        for cascade in grower.grow(MAX_NEURONS, start):
+        for cascade in grower.grow(self.most, start):
             if cascade.error < grower.aim:
                 return cascade
             if best is None or cascade.error < 0.9 * best.error:
@@ -127,12 +140,16 @@ class _Design:
         """Nets of one size, from new random starts. Those that miss have all weights freed."""
         phases = free_fit.phases_for(self.wanted, self.tol, neurons)
         possible = neurons >= fewest_neurons(self.wanted, self.tol)
+        # A limb's pacemaker must stay as it is, for the coupling.
+        can_free = (
+            possible and neurons * phases <= free_fit.MAX_UNKNOWNS and self.pacemaker is firm()
+        )
         closest = np.inf
         for _ in range(free_fit.attempts_for(neurons, phases) if possible else 1):
             *_, cascade = self.grower(caution=1).grow(neurons)
             net = to_net(cascade, self.target)
             candidates = [(net, cascade.error)]
-            if cascade.error > self.tol and possible and neurons * phases <= free_fit.MAX_UNKNOWNS:
+            if cascade.error > self.tol and can_free:
                 candidates.insert(0, self.freed(net, cascade, phases))
             for net, error in candidates:
                 # A free run costs as much as an attempt, so skip those that cannot win.
@@ -158,7 +175,9 @@ class _Design:
     def grower(self, caution: float) -> Grower:
         # The penalties compete with the squared error, so a tight tolerance must lighten them.
         strictness = caution * min(1.0, self.tol / DEFAULT_TOL) ** 2
-        return Grower(self.wanted, _MARGIN * self.tol, strictness, self.rng, self.record)
+        return Grower(
+            self.wanted, _MARGIN * self.tol, strictness, self.rng, self.record, self.pacemaker
+        )
 
     def record(self, neurons: int, error: float) -> None:
         done = np.log(max(error, self.tol)) / np.log(self.tol)

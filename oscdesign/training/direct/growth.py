@@ -10,8 +10,8 @@ from oscdesign.numerics.least_squares import descend
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.readout import Readout
 from oscdesign.targets.target import Target
-from oscdesign.training.direct import pacemaker
-from oscdesign.training.direct.cascade import Cascade, Goal, leak, omega_tau_of
+from oscdesign.training.direct.cascade import Cascade, Goal, omega_tau_of
+from oscdesign.training.direct.pacemaker import Pacemaker
 from oscdesign.values import Array
 
 _MIN_PHASES, _MAX_PHASES = 64, 512
@@ -27,6 +27,7 @@ class Grower:
     strictness: float
     rng: np.random.Generator
     record: Callable[[int, float], None]
+    pacemaker: Pacemaker
 
     def grow(self, limit: int, start: Cascade | None = None) -> Iterator[Cascade]:
         """Yield tuned cascades of rising size, the last with `limit` neurons."""
@@ -51,6 +52,7 @@ class Grower:
         goal = self._goal(int(np.clip(16 * np.ceil(3 * harmonics / 16), _MIN_PHASES, _MAX_PHASES)))
         # The pacemaker looks the same after a quarter turn, so these shifts cover every case.
         shifts = (np.arange(8) + self.rng.random()) * np.pi / 16
+        shifts = shifts if self.pacemaker.is_free else np.zeros(1)
         return min((Cascade(goal, shift) for shift in shifts), key=lambda found: found.cost)
 
     def _goal(self, phases: int) -> Goal:
@@ -59,7 +61,7 @@ class Grower:
         left, lengths, _ = np.linalg.svd(samples / np.sqrt(samples.shape[1]), full_matrices=False)
         kept = max(1, _directions_needed(lengths**2 / phases, self.aim / 5))
         lost = max(0.0, np.mean(self.wanted**2) - np.sum(lengths[:kept] ** 2) / phases)
-        return Goal(left[:, :kept] * lengths[:kept], lost, self.strictness)
+        return Goal(left[:, :kept] * lengths[:kept], lost, self.strictness, self.pacemaker)
 
     def _tune(self, cascade: Cascade, last: bool) -> Cascade:
         while True:
@@ -88,7 +90,9 @@ class Grower:
         weights *= rng.random(shape) < inputs / cascade.size
         weights[:, :2] += 0.5 * rng.normal(size=(_CANDIDATES, 2))
         means, dials = rng.normal(size=(2, _CANDIDATES))
-        best = cascade.worth(leak(-weights @ cascade.firing, omega_tau_of(dials))).argmax()
+        best = cascade.worth(
+            cascade.goal.leak(-weights @ cascade.firing, omega_tau_of(dials))
+        ).argmax()
         follower = np.r_[weights[best], means[best], dials[best]]
         return Cascade(cascade.goal, cascade.shift, (*cascade.followers, follower))
 
@@ -102,7 +106,7 @@ class Grower:
         means = swings * self.rng.uniform(-1.5, 1.5, len(swings))
         gains = swings / (cascade.swing[-1].std() + 1e-12)
         offers = np.tanh(np.outer(gains, cascade.swing[-1]) + means[:, None])
-        best = cascade.worth(leak(offers, 0.2)).argmax()
+        best = cascade.worth(cascade.goal.leak(offers, 0.2)).argmax()
         return _rescale_last(cascade, gains[best], means[best])
 
 
@@ -114,14 +118,14 @@ def fewest_neurons(wanted: Array, error: float) -> int:
 
 def to_net(cascade: Cascade, target: Target) -> ContinuousNet:
     """The cascade in the user's time and units."""
-    W = cascade.W.copy()
-    W[:2, :2] = pacemaker.WEIGHTS
+    W, target = cascade.W.copy(), cascade.goal.pacemaker.lesson(target)
+    W[:2, :2] = cascade.goal.pacemaker.net.W
     standard = fourier.resample(target.standard, cascade.phases, cascade.shift / (2 * np.pi))
     matrix = (cascade.readout @ np.linalg.lstsq(cascade.wanted.T, standard)[0]).T
     return ContinuousNet(
         W,
         tau=cascade.omega_tau * target.period / (2 * np.pi),
-        bias=cascade.mean + cascade.W @ cascade.firing.mean(axis=1),
+        bias=np.r_[0, 0, (cascade.mean + cascade.W @ cascade.firing.mean(axis=1))[2:]],
         readout=Readout(matrix, -matrix @ cascade.mean).in_units_of(target),
         channels=target.channels,
         x0=cascade.swing[:, 0] + cascade.mean,

@@ -18,7 +18,11 @@ def command(net: Net) -> str | None:
     source = made.get("source")
     if not source and isinstance(options.get("gait"), str):
         source = options.pop("gait")
-    words = ["oscdesign", "fit", *([str(source)] if source else [])]
+    words = [
+        "oscdesign",
+        "fit",
+        *map(str, source if isinstance(source, list) else filter(None, [source])),
+    ]
     for name, value in options.items():
         words += option(name, value)
     return shlex.join(words)

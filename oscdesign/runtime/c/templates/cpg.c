@@ -11,8 +11,6 @@
 #define ROM
 #endif
 
-#define SIGNALS (CPG_OUTPUTS + 2) /* the channels about their rest, then two that turn */
-
 enum { TANH, LINEAR, ALPHA, LOGISTIC, RELU, MAP };
 
 typedef struct {
@@ -26,93 +24,21 @@ typedef struct {
 $tables
 
 $parts
-static int plays(const cpg_state *s, int index)
-{
-    return s->track[index].weight > 0.0f || index == s->gait;
-}
-
-static int is_faded(const cpg_state *s)
-{
-    return s->fade.left > 0.0f || s->goal[0] < 1.0f;
-}
-
-/* Element 0 is the share of the motion in the outputs. The rest are what a stand adds to them. */
-static float faded(const cpg_state *s, int i)
-{
-    return s->goal[i] + s->span[i] * s->fade.share;
-}
-
-static float goal_of(const float *stand, int i)
-{
-    return stand ? (i ? stand[i - 1] : 0.0f) : (i ? 0.0f : 1.0f);
-}
-
-/* To a stand, or with null back to the motion. The same command again does not begin afresh. */
-static void fade_to(cpg_state *s, const float *stand, float duration)
-{
-    const float length = clamp(finite_or(duration, 1.0f / NETS[s->gait].frequency), 1e-12f, 1e12f);
-    int i, same = length == s->fade.length;
-    for (i = 0; i <= CPG_OUTPUTS; i++) same = same && s->goal[i] == goal_of(stand, i);
-    if (same) return;
-    for (i = 0; i <= CPG_OUTPUTS; i++) {
-        s->span[i] = faded(s, i) - goal_of(stand, i);
-        s->goal[i] = goal_of(stand, i);
-    }
-    blend_aim(&s->fade, length);
-}
-
-static void moving(const cpg_state *s, float *out)
+#if CPG_RECORDINGS > 1
+/* A cubic gives each recording's share between their commands. */
+static void read_command(cpg_state *s, float command)
 {
     float w[4];
-    int index, c;
-    for (c = 0; c < CPG_OUTPUTS; c++) out[c] = 0.0f;
-    for (index = 0; index < CPG_GAITS; index++) {
-        const cpg_track *p = &s->track[index];
-        if (!plays(s, index)) continue;
-        cubic(p->place, w);
-        for (c = 0; c < CPG_OUTPUTS; c++) {
-            const float swing = value_of(&s->size[c]) * joined(p, w, c);
-            out[c] += p->weight * (VALUES[NETS[index].rest + c] + swing);
-        }
+    int gap = 0, k, knot;
+    while (gap < CPG_RECORDINGS - 2 && command >= COMMANDS[gap + 1]) gap++;
+    cubic(clamp((command - COMMANDS[gap]) / (COMMANDS[gap + 1] - COMMANDS[gap]), 0.0f, 1.0f), w);
+    for (k = 0; k < CPG_RECORDINGS; k++) {
+        float share = 0.0f;
+        for (knot = 0; knot < 4; knot++) share += w[knot] * SHARES[(4 * gap + knot) * CPG_RECORDINGS + k];
+        if (aim(&s->shares[k], share, s->started)) s->shares_left = SETTLING;
     }
 }
-
-/* The outputs, before any bound. */
-static void references(const cpg_state *s, float *out)
-{
-    int c;
-    moving(s, out);
-    if (is_faded(s))
-        for (c = 0; c < CPG_OUTPUTS; c++) out[c] = faded(s, 0) * out[c] + faded(s, c + 1);
-}
-
-static void reference_rates(const cpg_state *s, float *out)
-{
-    const float mixing = blend_slope(&s->mix) * s->cadence, fading = blend_slope(&s->fade);
-    float motion[CPG_OUTPUTS], w[4], slope[4];
-    int index, c;
-    for (c = 0; c < CPG_OUTPUTS; c++) out[c] = 0.0f;
-    for (index = 0; index < CPG_GAITS; index++) {
-        const cpg_track *p = &s->track[index];
-        const float t = p->place, steps = s->cadence * NETS[index].lap;
-        if (!plays(s, index)) continue;
-        cubic(t, w);
-        slope[2] = 6.0f * t * (1.0f - t);
-        slope[0] = -slope[2];
-        slope[1] = (1.0f - t) * (1.0f - 3.0f * t);
-        slope[3] = t * (3.0f * t - 2.0f);
-        for (c = 0; c < CPG_OUTPUTS; c++) {
-            const float size = value_of(&s->size[c]), swing = joined(p, w, c);
-            const float growing = (s->size[c].first - s->size[c].second) * (1.0f / SMOOTHING);
-            out[c] += p->span * mixing * (VALUES[NETS[index].rest + c] + size * swing) +
-                      p->weight * (growing * swing + size * steps * joined(p, slope, c));
-        }
-    }
-    if (!is_faded(s)) return;
-    moving(s, motion);
-    for (c = 0; c < CPG_OUTPUTS; c++)
-        out[c] = faded(s, 0) * out[c] + (s->span[0] * motion[c] + s->span[c + 1]) * fading;
-}
+#endif
 
 static void read_controls(cpg_state *s)
 {
@@ -123,11 +49,18 @@ static void read_controls(cpg_state *s)
     for (i = 0; i < CPG_OUTPUTS; i++) {
         float size = s->valid.amplitudes[i] = finite_or(s->amplitudes[i], s->valid.amplitudes[i]);
         size = clamp(clamp(size, -1e9f, 1e9f) * s->valid.amplitude, -MOST_AMPLITUDE, MOST_AMPLITUDE);
-        if (CPG_LEGS && i % 2) size = fabsf(size); /* a foot that walks backwards still lifts */
+        if (HAS_LIFTS && i % 2) size = fabsf(size); /* a foot that walks backwards still lifts */
         if (aim(&s->size[i], size, s->started)) s->size_left = SETTLING;
     }
     s->valid.alpha = finite_or(s->alpha, s->valid.alpha);
     for (i = 0; i < CPG_STATES; i++) s->valid.input[i] = finite_or(s->input[i], s->valid.input[i]);
+#if CPG_SENSED
+    for (i = 0; i < CPG_SENSED; i++)
+        s->sensed[i] = clamp(finite_or(s->senses[i], s->sensed[i]), LEAST_SENSED[i], MOST_SENSED[i]);
+#endif
+#if CPG_RECORDINGS > 1
+    if (is_finite(s->command)) read_command(s, s->command);
+#endif
 }
 
 /* The first step has no earlier output to jump from, so it takes its controls at once. */
@@ -135,12 +68,12 @@ static void begin(cpg_state *s)
 {
     float out[CPG_OUTPUTS], rates[CPG_OUTPUTS];
     int c;
-    s->cadence = NETS[0].frequency * s->pace.wanted;
+    s->cadence = frequency_of(s) * s->pace.wanted;
     references(s, out);
     reference_rates(s, rates);
     for (c = 0; c < CPG_OUTPUTS; c++) {
         s->motion[c].reference = out[c];
-        s->motion[c].output = within(out[c], c);
+        s->motion[c].output = motion_share(&s->fade) < 1.0f ? out[c] : within(out[c], c);
         s->motion[c].move = rates[c] * CPG_DT;
     }
 }
@@ -159,7 +92,16 @@ void cpg_init_at(cpg_state *s, float phase)
     int c;
     while (byte < (unsigned char *)(s + 1)) *byte++ = 0;
     s->speed = s->amplitude = s->pace.wanted = s->valid.amplitude = s->lock.pace = 1.0f;
-    s->goal[0] = s->track[0].weight = s->mix.length = s->fade.length = 1.0f;
+    s->fade.goal = s->track[0].weight = s->shares[CPG_RECORDINGS / 2].wanted = 1.0f;
+    s->mix.length = s->fade.blend.length = s->fade.pose_blend.length = 1.0f;
+#if CPG_RECORDINGS > 1
+    s->command = COMMANDS[CPG_RECORDINGS / 2];
+#endif
+#if CPG_LIMBS
+    for (c = 0; c < CPG_LIMBS; c++) s->limbs.goal[c] = VALUES[NETS[0].touchdowns + c];
+    s->limbs.slide.length = 1.0f;
+    turn_limbs(s);
+#endif
     for (c = 0; c < CPG_OUTPUTS; c++) {
         s->amplitudes[c] = s->valid.amplitudes[c] = s->size[c].wanted = 1.0f;
         s->acceleration[c] = ACCELERATION[c];
@@ -180,7 +122,7 @@ void cpg_init_from(cpg_state *s, const float *pose, float duration)
 {
     cpg_init(s);
     cpg_stop(s, pose, 0.0f);
-    s->fade.left = s->fade.share = 0.0f;
+    s->fade.blend.left = s->fade.blend.share = 0.0f;
     cpg_start(s, duration);
     begin(s);
 }
@@ -189,15 +131,15 @@ void cpg_step_dt(cpg_state *s, float *out, float given)
 {
     const float dt = clamp(finite_or(given, CPG_DT), SHORTEST_TICK * CPG_DT, LONGEST_TICK);
     const float ratio = dt == s->dt ? 1.0f : dt / s->dt, lags = dt * (1.0f / SMOOTHING);
-    float frequency = 0.0f, change;
+    float frequency, change;
     int index, c;
     read_controls(s);
     if (!s->started) begin(s);
     s->started = 1;
     smooth(&s->pace, 1, &s->pace_left, lags);
     smooth(s->size, CPG_OUTPUTS, &s->size_left, lags);
-    for (index = 0; index < CPG_GAITS; index++)
-        frequency += s->track[index].weight * NETS[index].frequency;
+    smooth(s->shares, CPG_RECORDINGS, &s->shares_left, lags);
+    frequency = frequency_of(s);
     s->cadence = frequency * value_of(&s->pace);
     if (s->lock.engaged || s->lock.pace != 1.0f)
         s->cadence = least(s->cadence * lock_pace(&s->lock, s->cadence * dt), MOST_SPEED * frequency);
@@ -207,7 +149,15 @@ void cpg_step_dt(cpg_state *s, float *out, float given)
         for (index = 0; index < CPG_GAITS; index++)
             s->track[index].weight = (float)(index == s->gait) + s->track[index].span * s->mix.share;
     }
-    if (s->fade.left > 0.0f) blend_advance(&s->fade, dt);
+#if CPG_LIMBS
+    if (s->limbs.slide.left > 0.0f) {
+        blend_advance(&s->limbs.slide, s->cadence * dt);
+        turn_limbs(s);
+    }
+#endif
+    if (s->fade.blend.left > 0.0f) blend_advance(&s->fade.blend, dt);
+    if (s->fade.pose_blend.left > 0.0f) blend_advance(&s->fade.pose_blend, dt);
+    s->fade.recent = most(s->fade.recent - dt, 0.0f);
     for (index = 0; index < CPG_GAITS; index++)
         if (plays(s, index)) advance(s, index, s->cadence * dt);
 
@@ -236,63 +186,89 @@ void cpg_rates(const cpg_state *s, float *out)
     }
 }
 
-float cpg_phase(const cpg_state *s)
+#if CPG_LIMBS
+float cpg_limb_phase(const cpg_state *s, int limb)
 {
-    return phase_of(&NETS[s->gait], &s->track[s->gait]);
+    return limb >= 0 && limb < CPG_LIMBS ? phase_of(NETS, s->track, limb) : 0.0f;
 }
+#endif
 
 #if CPG_LEGS
 void cpg_stance(const cpg_state *s, int *down)
 {
-    const float phase = cpg_phase(s);
+    const float phase = CPG_LIMBS ? 0.0f : cpg_phase(s), share = motion_share(&s->fade);
     int leg, index;
     for (leg = 0; leg < CPG_LEGS; leg++) {
         float lifted = 0.0f;
-        for (index = 0; index < CPG_GAITS; index++)
-            if (fraction(phase - VALUES[NETS[index].touchdowns + leg]) >= NETS[index].duty)
-                lifted += s->track[index].weight;
-        down[leg] = lifted * faded(s, 0) * value_of(&s->size[2 * leg + 1]) < LIFTED;
+        for (index = 0; index < CPG_GAITS; index++) {
+            const float own = CPG_LIMBS ? phase_of(NETS, s->track, leg) : phase - touchdown_of(s, index, leg);
+            if (fraction(own) >= NETS[index].duty) lifted += share * s->track[index].weight;
+        }
+#if HAS_LIFTS
+        lifted *= value_of(&s->size[2 * leg + 1]);
+        lifted += (1.0f - share) * (stand_of(&s->fade, 2 * leg + 1) - VALUES[NETS[0].rest + 2 * leg + 1]);
+#endif
+        down[leg] = lifted < LIFTED;
     }
 }
 #endif
 
 void cpg_switch(cpg_state *s, int to, float cycles)
 {
-    int index;
+    int k;
+#if CPG_LIMBS
+    float delays[CPG_LIMBS];
+    if (to < 0 || (size_t)to >= sizeof DELAYS / (sizeof(float) * CPG_LIMBS)) return;
+    for (k = 0; k < CPG_LIMBS; k++) delays[k] = DELAYS[to * CPG_LIMBS + k];
+    cpg_slide(s, delays, cycles);
+#else
     if (to < 0 || to >= CPG_GAITS || to == s->gait) return;
     if (!plays(s, to)) start_at(s, to, cpg_phase(s));
-    for (index = 0; index < CPG_GAITS; index++)
-        s->track[index].span = s->track[index].weight - (float)(index == to);
+    for (k = 0; k < CPG_GAITS; k++) s->track[k].span = s->track[k].weight - (float)(k == to);
     s->gait = to;
     blend_aim(&s->mix, finite_or(cycles, 2.0f));
+#endif
 }
 
-void cpg_stop(cpg_state *s, const float *pose, float duration)
+static float duration_of(const cpg_state *s, float given)
 {
-    const ROM net *g = &NETS[s->gait];
+    return most(finite_or(given, 1.0f / NETS[s->gait].frequency), 0.0f);
+}
+
+void cpg_stop(cpg_state *s, const float *pose, float given)
+{
+    const float duration = duration_of(s, given), frequency = NETS[s->gait].frequency;
+    cpg_fade *f = &s->fade;
+    const int unseen = motion_share(f) == 1.0f, continued = f->recent > 0.0f;
     int c;
     for (c = 0; c < CPG_OUTPUTS; c++) {
-        const float rest = VALUES[g->rest + c];
-        float travel;
-        if (!s->posed) s->stand[c] = rest;
-        if (!pose) continue;
-        s->stand[c] = finite_or(pose[c], s->stand[c]);
-        /* A channel that swings little must still be able to reach a far pose. */
-        travel = TRAVEL * fabsf(s->stand[c] - rest) * g->frequency * g->frequency;
-        s->acceleration[c] = most(s->acceleration[c], travel);
+        const float rest = rest_of(s, s->gait, c, 0);
+        /* A pose that keeps moving keeps its blend's start and progress. */
+        const float start = continued ? f->pose[c] + f->pose_span[c] : stand_of(f, c);
+        if (!f->posed) f->pose[c] = rest;
+        if (pose) { /* a channel that swings little must still be able to reach a far pose */
+            f->pose[c] = finite_or(pose[c], f->pose[c]);
+            s->acceleration[c] =
+                most(s->acceleration[c], TRAVEL * fabsf(f->pose[c] - rest) * frequency * frequency);
+        }
+        f->pose_span[c] = start - f->pose[c];
     }
-    if (pose) s->posed = 1;
-    fade_to(s, s->stand, duration);
+    if (!continued) blend_aim(&f->pose_blend, duration);
+    if (unseen) f->pose_blend.left = f->pose_blend.share = 0.0f;
+    if (pose) f->posed = 1;
+    f->recent = STREAM * duration;
+    fade_to(f, 0.0f, duration);
 }
 
 void cpg_start(cpg_state *s, float duration)
 {
-    fade_to(s, 0, duration);
+    s->fade.recent = 0.0f;
+    fade_to(&s->fade, 1.0f, duration_of(s, duration));
 }
 
 void cpg_lock(cpg_state *s, float phase)
 {
-    if (is_finite(phase)) lock_read(&s->lock, fraction(phase) - cpg_phase(s));
+    if (is_finite(phase)) lock_read(&s->lock, fraction(phase), cpg_phase(s));
 }
 
 void cpg_unlock(cpg_state *s)
@@ -304,13 +280,6 @@ int cpg_locked(const cpg_state *s)
 {
     return s->lock.engaged ? lock_holds(&s->lock) : s->feet.since < OVERDUE;
 }
-
-#if CPG_FEET
-void cpg_contacts(cpg_state *s, const int *down)
-{
-    feet_read(&s->feet, down, &NETS[s->gait], &s->track[s->gait]);
-}
-#endif
 
 void cpg_kick(cpg_state *s, const float *change)
 {

@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     float x[CPG_WIDTH], place;
-    float knot[4][CPG_OUTPUTS + 2]; /* the signals and their slopes, before now and after */
+    float knot[4][CPG_SIGNALS]; /* the signals and their slopes, before now and after */
     float weight, span;
 } cpg_track;
 
@@ -38,7 +38,7 @@ typedef struct {
 } cpg_motion;
 
 typedef struct {
-    float pace, rate, phase_error, since, doubt;
+    float pace, rate, phase_error, since, doubt, gap, told, held;
     int engaged;
 } cpg_phase_lock;
 
@@ -49,26 +49,62 @@ typedef struct {
 } cpg_feet;
 
 typedef struct {
+    cpg_blend blend, pose_blend;
+    float goal, span, pose[CPG_OUTPUTS], pose_span[CPG_OUTPUTS], recent;
+    int posed;
+} cpg_fade;
+
+#if CPG_FOLLOWED
+typedef struct {
+    float mean[3 + CPG_FOLLOWED], covariance[3 + CPG_FOLLOWED][3 + CPG_FOLLOWED], cost, glance;
+} cpg_filter;
+
+typedef struct {
+    cpg_filter filter[CPG_FILTERS];
+    float level[CPG_FOLLOWED], still, misfit, turn;
+    int begun, standing;
+} cpg_follower;
+#endif
+
+typedef struct {
     /* Controls. Set them at any time. */
     float speed;                   /* a factor on the frequency, from 0 to 10 */
     float amplitude;               /* a factor on every swing about the rest, from -10 to 10 */
     float input[CPG_STATES];       /* a continuous net's input I */
     float alpha;                   /* of Jouffroy's squash, if the net has it; 0 means its own */
     float amplitudes[CPG_OUTPUTS]; /* a further factor on each channel's swing */
+#if CPG_RECORDINGS > 1
+    float command; /* where to be among the recordings */
+#endif
+#if CPG_SENSED
+    float senses[CPG_SENSED]; /* each named input's values, from its CPG_SENSE_ index on */
+#endif
 
     /* The rest is private. */
     struct {
         float amplitude, input[CPG_STATES], alpha, amplitudes[CPG_OUTPUTS];
     } valid;
     cpg_track track[CPG_GAITS];
-    cpg_smooth pace, size[CPG_OUTPUTS];
-    cpg_blend mix, fade;
+    cpg_smooth pace, size[CPG_OUTPUTS], shares[CPG_RECORDINGS];
+    cpg_blend mix;
+    cpg_fade fade;
     cpg_motion motion[CPG_OUTPUTS];
     cpg_phase_lock lock;
     cpg_feet feet;
-    float goal[CPG_OUTPUTS + 1], span[CPG_OUTPUTS + 1], stand[CPG_OUTPUTS];
-    float acceleration[CPG_OUTPUTS], pace_left, size_left, dt, cadence;
-    int gait, started, posed;
+    float acceleration[CPG_OUTPUTS], pace_left, size_left, shares_left, dt, cadence;
+    int gait, started;
+#if CPG_SENSED
+    float sensed[CPG_SENSED];
+#endif
+#if CPG_LIMBS
+    struct {
+        float goal[CPG_LIMBS], span[CPG_LIMBS], cosine[CPG_LIMBS], sine[CPG_LIMBS], clock[CPG_LIMBS];
+        cpg_blend slide;
+    } limbs;
+#endif
+#if CPG_FOLLOWED
+    cpg_follower follower;
+#endif
 } cpg_state;
 
 /* Start on the first gait's cycle, at phase 0. */
@@ -100,6 +136,14 @@ void cpg_stance(const cpg_state *s, int *down);
 /* Blend into one of the CPG_GAIT_ values. The two gaits stay in step meanwhile. */
 void cpg_switch(cpg_state *s, int gait, float cycles);
 
+#if CPG_LIMBS
+/* Slide the limbs to CPG_LIMBS delays, in cycles. cpg_switch does so for a named gait. */
+void cpg_slide(cpg_state *s, const float *delays, float cycles);
+
+/* A limb's own phase. 0 is where its foot lands. */
+float cpg_limb_phase(const cpg_state *s, int limb);
+#endif
+
 /* Fade to a stand. With a null pose, that is the last pose given, or else the rest. */
 void cpg_stop(cpg_state *s, const float *pose, float duration);
 
@@ -110,10 +154,16 @@ void cpg_start(cpg_state *s, float duration);
  * and it halts if that phase stalls. */
 void cpg_lock(cpg_state *s, float phase);
 
+#if CPG_FOLLOWED
+/* Keep in step with a wearer, from CPG_FOLLOWED measured values at their CPG_FOLLOW_ indices. Call
+ * it before every step, or whenever there is a sample. NaN is a missing one. */
+void cpg_follow(cpg_state *s, const float *measured);
+#endif
+
 /* Let go of that rhythm. */
 void cpg_unlock(cpg_state *s);
 
-/* Whether it is in step with what cpg_lock or cpg_contacts has told it. */
+/* Whether it is in step with the rhythm or the feet that it has been told of. */
 int cpg_locked(const cpg_state *s);
 
 #if CPG_FEET

@@ -49,10 +49,15 @@ static void govern(cpg_motion *m, int c, float reference, float change, float dt
     }
     move = slow_enough(clamp(move, coasting - change_now, coasting + change_now), c, dt);
 #if HAS_LIMITS
-    if (move > 0.0f) move = braked(move, HIGHEST[c] - m->output, BRAKING * change);
-    if (move < 0.0f) move = -braked(-move, m->output - LOWEST[c], BRAKING * change);
+    { /* from a first pose outside the limits, an output may only move towards them */
+        const float low = least(LOWEST[c], m->output), high = most(HIGHEST[c], m->output);
+        if (move > 0.0f) move = braked(move, high - m->output, BRAKING * change);
+        if (move < 0.0f) move = -braked(-move, m->output - low, BRAKING * change);
+        m->output = clamp(move == whole ? reference : m->output + move, low, high);
+    }
+#else
+    m->output = move == whole ? reference : m->output + move;
 #endif
-    m->output = within(move == whole ? reference : m->output + move, c);
     m->move = move;
     m->reference = reference;
 }

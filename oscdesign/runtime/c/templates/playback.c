@@ -28,7 +28,7 @@ static float product(int row, const float *z)
 static void signals(const ROM net *g, const float *x, float *out)
 {
     int c;
-    for (c = 0; c < SIGNALS; c++)
+    for (c = 0; c < CPG_SIGNALS; c++)
         out[c] = BIAS[g->signal_rows + c] + product(g->signal_rows + c, x);
 }
 
@@ -37,13 +37,22 @@ static void signals(const ROM net *g, const float *x, float *out)
 static void velocity(const cpg_state *s, const ROM net *g, const float *x, float *change)
 {
     const float alpha = s->valid.alpha > 0.0f ? least(s->valid.alpha, g->most_alpha) : g->alpha;
-    float firing[CPG_WIDTH];
+    float firing[CPG_WIDTH + 2 * CPG_LIMBS + CPG_SENSED]; /* then the limbs' field, then the senses */
     int i;
     for (i = 0; i < g->states; i++) firing[i] = squash(g->kind, x[i], alpha);
+#if CPG_LIMBS
+    limb_field(s, firing, firing + g->states);
+#endif
+#if CPG_SENSED
+    for (i = 0; i < CPG_SENSED; i++) firing[g->states + 2 * CPG_LIMBS + i] = s->sensed[i];
+#endif
     for (i = 0; i < g->states; i++) {
         const int row = g->unit_rows + i;
         change[i] = (BIAS[row] - x[i] - product(row, firing)) * VALUES[g->rates + i] +
                     g->step * clamp(s->valid.input[i], -g->most_input, g->most_input);
+#if CPG_LIMBS
+        change[i] *= s->limbs.clock[i / (CPG_STATES / CPG_LIMBS)];
+#endif
     }
 }
 
@@ -88,7 +97,7 @@ static void next_knot(const cpg_state *s, const ROM net *g, cpg_track *p, int fi
         signals(g, p->x, p->knot[2]);
         run_map(g, p->x);
         signals(g, p->x, p->knot[3]);
-        for (c = 0; c < SIGNALS; c++)
+        for (c = 0; c < CPG_SIGNALS; c++)
             p->knot[3][c] = first ? p->knot[3][c] - p->knot[2][c]
                                   : 0.5f * (p->knot[3][c] - p->knot[0][c]);
     }
@@ -99,7 +108,7 @@ static void next_knot(const cpg_state *s, const ROM net *g, cpg_track *p, int fi
         if (!first) run_flow(s, g, p->x);
         signals(g, p->x, p->knot[2]);
         velocity(s, g, p->x, change);
-        for (c = 0; c < SIGNALS; c++) p->knot[3][c] = product(g->signal_rows + c, change);
+        for (c = 0; c < CPG_SIGNALS; c++) p->knot[3][c] = product(g->signal_rows + c, change);
     }
 #endif
 }
@@ -109,7 +118,7 @@ static void advance(cpg_state *s, int index, float cycles)
     cpg_track *p = &s->track[index];
     int c;
     for (p->place += cycles * NETS[index].lap; p->place >= 1.0f; p->place -= 1.0f) {
-        for (c = 0; c < SIGNALS; c++) {
+        for (c = 0; c < CPG_SIGNALS; c++) {
             p->knot[0][c] = p->knot[2][c];
             p->knot[1][c] = p->knot[3][c];
         }
@@ -144,15 +153,43 @@ static float joined(const cpg_track *p, const float *w, int c)
     return w[0] * p->knot[0][c] + w[1] * p->knot[1][c] + w[2] * p->knot[2][c] + w[3] * p->knot[3][c];
 }
 
-static float phase_of(const ROM net *g, const cpg_track *p)
+/* The net's own, or a limb's. */
+static float phase_of(const ROM net *g, const cpg_track *p, int limb)
 {
+    const int first = CPG_RECORDINGS * CPG_OUTPUTS + 2 * limb;
     float w[4], angle, before;
     int index;
     cubic(p->place, w);
-    angle = atan2f(joined(p, w, CPG_OUTPUTS + 1), joined(p, w, CPG_OUTPUTS));
-    angle = fraction(angle * 0.15915494f) * DIAL;
-    index = (int)least(angle, DIAL - 1.0f);
+    angle = fraction(atan2f(joined(p, w, first + 1), joined(p, w, first)) * 0.15915494f) * (float)DIAL;
+    index = (int)least(angle, DIAL - 1);
     before = VALUES[g->dial + index];
     before += (angle - (float)index) * (VALUES[g->dial + index + 1] - before);
-    return fraction(angle / DIAL + before - g->origin);
+    return fraction(angle / (float)DIAL + before);
+}
+
+#if CPG_FEET
+static float touchdown_of(const cpg_state *s, int index, int foot)
+{
+#if CPG_LIMBS
+    (void)index;
+    return delay_of(s, foot);
+#else
+    (void)s;
+    return VALUES[NETS[index].touchdowns + foot];
+#endif
+}
+#endif
+
+/* With limbs, it is the mean of what each one's own phase implies. */
+float cpg_phase(const cpg_state *s)
+{
+    float phase = phase_of(&NETS[s->gait], &s->track[s->gait], 0);
+#if CPG_LIMBS
+    float apart = 0.0f;
+    int k;
+    phase += delay_of(s, 0);
+    for (k = 1; k < CPG_LIMBS; k++) apart += wrapped(phase_of(NETS, s->track, k) + delay_of(s, k) - phase);
+    phase += apart / CPG_LIMBS;
+#endif
+    return fraction(phase - NETS[s->gait].origin);
 }
