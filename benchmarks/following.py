@@ -1,7 +1,7 @@
 """`follow` on one noisy hip angle, beside an adaptive-frequency oscillator.
 
 The model is fitted to the free walking speed. The wearer walks at that or another speed's gait,
-from a random phase, with 2° of noise, a sensor that is mounted up to 5° off, and 100 samples a second.
+from a random phase. The sensor has 2° of noise, is up to 5° off, and gives 100 samples a second.
 """
 
 import numpy as np
@@ -17,7 +17,8 @@ CADENCES = {
     "1": lambda t: 1 + 0 * t,
     "1.4": lambda t: 1.4 + 0 * t,
     "wandering from 0.6 to 1.4": lambda t: 1 + 0.4 * np.sin(2 * np.pi * t / 12),
-    "jumping between 0.7 and 1.3": lambda t: np.where(t // 6.3 % 2, 1.3, 0.7),
+    "jumping once, from 1 to 1.4": lambda t: np.where(t < 10.3, 1, 1.4),
+    "jumping every 6 s between 0.7 and 1.3": lambda t: np.where(t // 6.3 % 2, 1.3, 0.7),
 }
 CASES = [("free", name) for name in CADENCES] + [("slow", "0.6"), ("fast", "1.4")]
 CASES += [("very_slow", "0.6"), ("very_fast", "wandering from 0.6 to 1.4")]
@@ -45,7 +46,21 @@ def ours(model, hips):
 
 
 def adaptive(model, hips, gains):
-    """Righetti's oscillator, in Ronsse's form, given the model's own harmonics to start from."""
+    """Righetti's oscillator in Ronsse's form, which learns each harmonic's size and phase."""
+    shape = fourier.harmonics(model.target.samples[:, 0])[:5]
+    orders, scale, rate = np.arange(5), abs(shape[1]), 2 * np.pi / model.period
+    sizes, phases, found = abs(shape), np.angle(shape), []
+    for hip in hips:
+        miss = (hip - sizes @ np.cos(phases)) / scale
+        found.append((phases[1] - np.angle(shape[1])) / (2 * np.pi))
+        pull = -miss * np.sin(phases)
+        sizes, rate = sizes + DT * miss * scale * np.cos(phases), rate + DT * gains[1] * pull[1]
+        phases = phases + DT * (orders * rate + gains[0] * pull)
+    return np.array(found)
+
+
+def shaped(model, hips, gains):
+    """The same with the model's shape held fixed, so that it learns only a size and an offset."""
     shape = fourier.harmonics(model.target.samples[:, 0])[:5]
     orders, scale = np.arange(5), abs(shape[1])
     phase, rate, size, offset, found = 0.0, 2 * np.pi / model.period, 1.0, 0.0, []
@@ -61,9 +76,8 @@ def adaptive(model, hips, gains):
 
 
 def rms(found, true):
-    """After the first strides, and about its mean: another gait's hip peaks at another phase."""
-    errors = wrapped(found - true)[true > true[0] + SETTLED]
-    return np.sqrt(np.mean(errors**2)), errors.std()
+    """After the first strides."""
+    return np.sqrt(np.mean(wrapped(found - true)[true > true[0] + SETTLED] ** 2))
 
 
 def strides_to_lock(found, locked, true):
@@ -83,23 +97,19 @@ if __name__ == "__main__":
         for name, cadence in CASES
     }
 
-    def median_error(gains, runs):
-        return np.median([rms(adaptive(model, hips, gains), true) for true, hips in runs], axis=0)
+    def median_error(peer, gains, runs):
+        return np.median([rms(peer(model, hips, gains), true) for true, hips in runs])
 
-    grid = [
-        (pull, share * pull**2) for pull in (4, 8, 16, 32) for share in (0.03, 0.06, 0.125, 0.25)
-    ]
-    best = min(grid, key=lambda gains: sum(median_error(gains, r[:3])[0] for r in trials.values()))
-    heading("Wearer's gait", "Cadence", "Phase error", "Strides to lock", "Adaptive oscillator")
+    def best_gains(peer):
+        grid = [(pull, k * pull**2) for pull in (2, 4, 8, 16, 32) for k in (0.06, 0.125, 0.25, 0.5)]
+        return min(grid, key=lambda g: sum(median_error(peer, g, r[:3]) for r in trials.values()))
+
+    peers = {peer: best_gains(peer) for peer in (adaptive, shaped)}
+    heading("Wearer's gait", "Cadence", "Strides to lock", "`follow`", "Adaptive", "With the shape")
     for (name, cadence), runs in trials.items():
         found = [(*ours(model, hips), true) for true, hips in runs]
-        errors = np.median([rms(phases, true) for phases, _, true in found], axis=0)
+        errors = [np.median([rms(phases, true) for phases, _, true in found])]
+        errors += [median_error(peer, gains, runs) for peer, gains in peers.items()]
         waits = [strides_to_lock(*each) for each in found]
-        both = ("{:.1%} ({:.1%})".format(*each) for each in (errors, median_error(best, runs)))
-        row(
-            name,
-            cadence,
-            next(both),
-            f"{np.median(waits):.2f}, at most {max(waits):.2f}",
-            next(both),
-        )
+        wait = f"{np.median(waits):.2f}, at most {max(waits):.2f}"
+        row(name.replace("_", " "), cadence, wait, *(f"{error:.1%}" for error in errors))

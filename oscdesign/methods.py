@@ -19,6 +19,7 @@ from oscdesign.runtime.loop.stepper import Stepper
 from oscdesign.systems.model_file import save
 from oscdesign.systems.net import Net
 from oscdesign.training.result import FitResult
+from oscdesign.training.senses import SenseResult
 
 
 def _view(name: str) -> Callable[..., Any]:
@@ -50,6 +51,7 @@ def attach() -> None:
     Basins.plot = _plot("basin_plots:basins_figure")
     FitResult.plot = _plot("fit_plots:fit_figure")
     Inspection.plot = _plot("recording_plots:recording_figure")
+    SenseResult.plot = _plot("sense_plots:sense_figure")
     Sweep.plot = _plot("sweep_plots:sweep_figure")
     summaries: dict[Any, str] = {
         Analysis: "attractor_summary:analysis_summary",
@@ -58,6 +60,7 @@ def attach() -> None:
         FitResult: "summary:summary",
         Inspection: "recording_summary:summary",
         Reproduction: "paper_tables:paper_tables",
+        SenseResult: "summary:sense_summary",
         Sweep: "sweep_summary:sweep_summary",
         Tolerance: "sweep_summary:tolerance_summary",
     }

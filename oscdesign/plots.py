@@ -9,6 +9,7 @@ from oscdesign.views.analysis_plots import (
 )
 from oscdesign.views.basin_plots import plot_basins, plot_times
 from oscdesign.views.fit_plots import plot_channels, plot_learning, plot_portrait
+from oscdesign.views.limb_plots import plot_gait, plot_limb_recovery
 from oscdesign.views.recording_plots import plot_cycles
 from oscdesign.views.sweep_plots import (
     plot_bifurcations,
@@ -23,7 +24,9 @@ __all__ = [
     "plot_channels",
     "plot_cycles",
     "plot_figure",
+    "plot_gait",
     "plot_learning",
+    "plot_limb_recovery",
     "plot_multipliers",
     "plot_outputs",
     "plot_period_map",

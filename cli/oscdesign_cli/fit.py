@@ -19,8 +19,11 @@ _DISCRETE, _LEARNING = "Discrete-time nets", "Learning, by teacher forcing or in
 def fit(
     context: typer.Context,
     target: Annotated[
-        str | None,
-        typer.Argument(help="A recording, circle, eight or a gait. Without it: sinusoids."),
+        list[str] | None,
+        typer.Argument(
+            help="A recording, or several with --command; circle, eight or a gait. Without it: "
+            "sinusoids."
+        ),
     ] = None,
     period: Annotated[
         float | None, _option(_GOAL, "The oscillator's period. Default: the target's, or 2π.")
@@ -29,6 +32,10 @@ def fit(
     tol: Annotated[
         str | None,
         _option(_GOAL, "Largest error, as 0.01 or 1%. Direct design's default: 1%.", metavar="TOL"),
+    ] = None,
+    command: Annotated[
+        str | None,
+        _option(_GOAL, "A value for each recording, such as its walking speed.", metavar="LIST"),
     ] = None,
     seed: Annotated[int, _option(_GOAL, "The same seed gives the same model.")] = 0,
     columns: Columns = None,
@@ -52,6 +59,9 @@ def fit(
         str | None, _option(_GAITS, "A built-in leg's time on the ground.", metavar="SHARE")
     ] = None,
     segments: Annotated[int | None, _option(_GAITS, "The joints of swim. Default: 8.")] = None,
+    limbs: Annotated[
+        bool, _option(_GAITS, "An oscillator for each limb, coupled to the others.", "--limbs")
+    ] = False,
     forced: Annotated[
         str | None,
         _option(_FORCING, "Neurons that follow the target, from 1: 2 or 1,3.", metavar="LIST"),
@@ -144,6 +154,10 @@ def fit(
 
     So is a named gait: oscdesign fit trot --duty 0.6 --period 0.5
 
+    --limbs gives each leg its own oscillator: oscdesign fit trot --limbs
+
+    --command spans several recordings: oscdesign fit slow.csv fast.csv --command 0.8,1.7
+
     --forced, --shape or no target selects teacher forcing: oscdesign fit --forced 2 --shape A.npy
 
     --net selects a discrete-time net: oscdesign fit eight --net 6R
@@ -153,11 +167,13 @@ def fit(
     from oscdesign_cli import console, parsing
 
     with console.exit_on_error():
-        named = output or Path(f"{Path(target or '').stem or 'oscillator'}.json")
-        console.check_output("-o", output or unused(named), target, shape)
-        picture = None if plot == BARE else console.picture(plot, named, target, shape, output)
+        sources = target or []
+        named = output or Path(f"{Path(*sources[:1]).stem or 'oscillator'}.json")
+        console.check_output("-o", output or unused(named), *sources, shape)
+        picture = None if plot == BARE else console.picture(plot, named, *sources, shape, output)
         with console.progress() as progress:
-            result = oscdesign.fit(**parsing.for_library(context.params), progress=progress)
+            given = context.params | {"target": sources[0] if len(sources) == 1 else target or None}
+            result = oscdesign.fit(**parsing.for_library(given), progress=progress)
         if result.passed:
             path = output or unused(named)
         else:

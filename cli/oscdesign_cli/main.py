@@ -13,6 +13,7 @@ from oscdesign_cli.inspect import inspect
 from oscdesign_cli.options import PlottingCommand
 from oscdesign_cli.process import tune_process
 from oscdesign_cli.reproduce import reproduce
+from oscdesign_cli.sense import sense
 from oscdesign_cli.simulate import simulate
 from oscdesign_cli.sweep import sweep, tolerance
 from oscdesign_cli.views import explore, report
@@ -20,6 +21,7 @@ from oscdesign_cli.views import explore, report
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command(cls=PlottingCommand)(fit)
 app.command(cls=PlottingCommand)(inspect)
+app.command(cls=PlottingCommand)(sense)
 app.command()(simulate)
 app.command(cls=PlottingCommand)(analyze)
 app.command(cls=PlottingCommand)(basins)

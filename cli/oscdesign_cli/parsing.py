@@ -21,7 +21,7 @@ def for_library(given: dict[str, Any]) -> dict[str, Any]:
     parsers: dict[str, Callable[[str, str], Any]] = {
         **dict.fromkeys(("time", "demo"), one),
         **dict.fromkeys(("duty", "tol"), share),
-        **dict.fromkeys(("amplitude", "tau", "forgetting"), number_list),
+        **dict.fromkeys(("amplitude", "tau", "forgetting", "command"), number_list),
         "columns": selection,
         "between": span,
         "forced": neuron_list,

@@ -20,7 +20,10 @@ def simulate(
     ] = None,
     speed: Annotated[float | None, typer.Option(help="A factor on the frequency.")] = None,
     period: Annotated[float | None, typer.Option(help="Play it with this period.")] = None,
-    amplitude: Annotated[float, typer.Option(help="A factor on each swing about its mean.")] = 1,
+    amplitude: Annotated[float, typer.Option(help="A factor on each swing about its rest.")] = 1,
+    command: Annotated[
+        float | None, typer.Option(help="For a model that was fitted to several recordings.")
+    ] = None,
     kick: Annotated[
         list[str] | None,
         typer.Option(
@@ -58,7 +61,7 @@ def simulate(
     with console.exit_on_error():
         net = oscdesign.load(model)
         job = Simulation(
-            net,
+            net if command is None else oscdesign.at_command(net, command),
             duration,
             dt,
             start=parsing.number_list("--start", start),

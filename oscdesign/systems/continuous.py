@@ -90,6 +90,12 @@ class ContinuousNet(Net):
     def size(self) -> int:
         return len(self.W)
 
+    def near_origin(self, target: Target) -> Array:
+        start = super().near_origin(target)
+        if "limbs" in self.notes:  # limbs that start exactly alike can never draw apart
+            start[0] *= 2
+        return start
+
     @property
     def box(self) -> Box:
         """As far as the neurons typically drive each other. For two, it holds every attractor."""

@@ -89,7 +89,7 @@ class Target:
         return (values - self.mean)[..., self.moving] / self.deviation[self.moving]
 
     def resampled(self, rows: int, shift: float = 0.0) -> "Target":
-        """The same cycle, beginning `shift` cycles later. An odd count of rows shifts without loss."""
+        """The same cycle, beginning `shift` cycles later. An odd count shifts without loss."""
         samples = fourier.resample(self.samples, rows, shift)
         return replace(self, samples=np.where(self.moving, samples, self.mean))
 

@@ -98,7 +98,7 @@ def fit(
         cycle, recording = read_target(_only(target), period, **reading)
     else:
         _refuse(_given({"period": period}), "one recording, as several keep their own: drop it")
-        sources = list(target) if isinstance(target, list | tuple) else [target]
+        sources: list[Any] = list(target) if isinstance(target, list | tuple) else [target]
         read = [read_target(source, None, **reading) for source in sources if source is not None]
         recordings = Recordings.of([cycle for cycle, _ in read if cycle], command)
         cycle, recording = recordings.stacked, read[recordings.order[recordings.own]][1]

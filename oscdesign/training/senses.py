@@ -23,7 +23,7 @@ from oscdesign.systems.senses import Sense, check_name
 from oscdesign.values import Array, numbers, positive
 
 Response = Callable[[Array], ArrayLike] | ArrayLike
-TOLERANCE = 0.25  # the error from which a sense no longer does what was asked
+TOLERANCE = 0.3  # the error from which a sense no longer does what was asked
 _RIDGE = 1e-3  # a closer fit by large weights that cancel would hold only for tiny inputs
 _STRONGEST = 2.0  # the change of rate at the edge of a sense's range
 
@@ -76,7 +76,7 @@ def design_sense(
         name: The argument of `step` that feeds it. A sense of this name is replaced.
         response: The share by which an input of 1 should quicken the rhythm, at each phase: a
             function of phases from 0 to 1, or samples at even phases from 0.
-        tol: The largest error to accept, as a share of the response. By default 0.25.
+        tol: The largest error to accept, as a share of the response. By default 0.3.
     """
     net = as_net(model, "a sense")
     if not isinstance(net, ContinuousNet):

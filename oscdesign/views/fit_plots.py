@@ -11,29 +11,38 @@ from oscdesign.analysis.performance import LAPS, matching_outputs
 from oscdesign.errors import SolveError
 from oscdesign.numerics.arrays import RUNAWAY
 from oscdesign.orbits.rollout import Rollout
+from oscdesign.systems.commands import at_command
 from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.limbs import Limbs
 from oscdesign.training.result import FitResult
 from oscdesign.values import Array
 from oscdesign.views.channel_sheet import ChannelSheet
 from oscdesign.views.labels import channel_label, legend, short, time_label
-from oscdesign.views.style import BLUE, GREEN, GREY, ORANGE, RED, Picture
+from oscdesign.views.limb_plots import plot_gait, plot_limb_recovery
+from oscdesign.views.style import BLUE, GREEN, GREY, ORANGE, RED, Picture, colour
 
 
 def fit_figure(result: FitResult) -> Figure:
     """Target against result for each channel, the phase portrait and the learning curve."""
     sheet = ChannelSheet(len(result.target.channels))
-    figure = Picture((12, sheet.height + 4.8))
+    has_limbs = result.cycle is not None and Limbs.of(result.model) is not None
+    heights = [sheet.height + 0.6, 3.8, *([3.2] if has_limbs else [])]
+    figure = Picture((12, sum(heights) + 0.4))
     verdict = "" if result.passed else "MISSED: "
     outcome = "no cycle" if result.error is None else f"error {100 * result.error:.3g}%"
     figure.suptitle(f"{verdict}{result.neurons} neurons by {result.method}, {outcome}", size=14)
 
-    grid = figure.add_gridspec(2, 1, height_ratios=[sheet.height + 0.6, 3.8])
+    grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
     top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     sheet.finish(top, plot_channels(sheet.panels(top), result))
 
     plots = [plot_portrait, *learning_plots(result)]
     for plot, axes in zip(plots, bottom.subplots(1, len(plots)), strict=True):
         plot(axes, result)
+    if has_limbs:
+        left, right = figure.add_subfigure(grid[2]).subplots(1, 2)
+        plot_gait(left, result)
+        plot_limb_recovery(right, result)
     return figure
 
 
@@ -49,7 +58,7 @@ def _label(result: FitResult, name: str) -> str:
 
 
 def plot_channels(panels: Sequence[Axes], result: FitResult) -> Sequence[Axes]:
-    """The target and the free run over one period, a channel to a panel."""
+    """The target and the free run over one period, a channel to a panel, at each command."""
     target, phase = result.target, np.linspace(0, 1, 513)
     if result.cycle:
         period, states = result.period or 0, _lap(result)
@@ -57,10 +66,27 @@ def plot_channels(panels: Sequence[Axes], result: FitResult) -> Sequence[Axes]:
         period = target.period
         states = np.array_split(_free_run(result, result.model.start), LAPS)[-1]
     times = np.linspace(0, period, len(states))
-    wanted, found = target.at(phase), matching_outputs(result.model, target, states)
+    shown = [(target, result.model, 1.0, BLUE, "free run")]
+    if result.commands:
+        shown = [
+            (
+                at.target,
+                at_command(result, at.command),
+                at.period / period,
+                colour(k),
+                f"{at.command:g}",
+            )
+            for k, at in enumerate(result.commands)
+        ]
+    for k, (asked, model, stretch, color, label) in enumerate(shown):
+        wanted, found = asked.at(phase), matching_outputs(model, asked, states)
+        for channel, axes in enumerate(panels):
+            named = None if k else "target"
+            axes.plot(
+                asked.period * phase, wanted[:, channel], c=GREY, lw=4.5, zorder=1, label=named
+            )
+            axes.plot(stretch * times, found[:, channel], color=color, linewidth=1.4, label=label)
     for channel, axes in enumerate(panels):
-        axes.plot(target.period * phase, wanted[:, channel], color=GREY, lw=4.5, label="target")
-        axes.plot(times, found[:, channel], color=BLUE, linewidth=1.4, label="free run")
         axes.set_title(_label(result, target.channels[channel]), size=9, parse_math=False)
         axes.set_xlabel(time_label(result.model), parse_math=False)
     return panels

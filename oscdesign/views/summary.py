@@ -4,11 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from oscdesign.analysis import limb_phases
 from oscdesign.analysis.performance import Performance
 from oscdesign.analysis.robustness import STARTS
 from oscdesign.numerics import fourier
+from oscdesign.systems.limbs import Limbs
 from oscdesign.training.accuracy import DEFAULT_TOL, allowances, is_noisy
 from oscdesign.training.result import FitResult
+from oscdesign.training.senses import SenseResult
+from oscdesign.values import counted
 from oscdesign.views.recording_summary import data_row
 
 
@@ -86,7 +90,41 @@ def _rows(result: FitResult) -> list[tuple[str, str]]:
         ("Floquet", f"{result.floquet:.3g} (the share of a small offset left after one period)"),
         ("reach", f"{100 * (result.reach or 0):.3g}% of {STARTS} random starts end on this cycle"),
         ("kick", f"{result.kick:.2f} standard deviations off the cycle after a 10% kick"),
+        *_limb_rows(result),
+        *(
+            ("command", f"{at.command:g}: period {at.period:.4g}, error {100 * at.error:.3g}%")
+            for at in result.commands
+        ),
     ]
+
+
+def _limb_rows(result: FitResult) -> list[tuple[str, str]]:
+    if (limbs := Limbs.of(result.model)) is None or result.cycles_to_lock is None:
+        return []
+    delays = ", ".join(f"{delay:.3g}" for delay in limbs.delays)
+    lock = f"within {result.cycles_to_lock:.2g} cycles" if result.cycles_to_lock < np.inf else "not"
+    rows = [
+        ("limbs", f"{len(limbs)} of {limbs.neurons} neurons each, at delays {delays}"),
+        ("lock", f"{lock}, from each of {limb_phases.STARTS} random starts"),
+    ]
+    if result.load_error is not None:
+        text = f"holds a leg towards mid-stance, with an error of {result.load_error:.0%}"
+        rows.append(("load", f"{text} in that response"))
+    return rows
+
+
+def sense_summary(result: SenseResult) -> str:
+    count, (least, most) = result.sense.weights.shape[1], result.sense.range
+    lines = [
+        f"Designed the sense {result.name!r}." if result.passed else "Missed the wanted response.",
+        f"  error     {100 * result.error:.3g}% RMS of that response, for small inputs",
+        f"  takes     {counted(count, 'value')}, held from {least:.3g} to {most:.3g}",
+    ]
+    advice = (
+        "A net can answer only as its neurons' own phase responses do. For a designed one those "
+        "are near a sine, with no mean: ask for that, or raise `tol`."
+    )
+    return "\n".join(lines if result.passed else [*lines, advice])
 
 
 def _numbered(neurons: tuple[int, ...]) -> str:

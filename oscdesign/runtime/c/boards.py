@@ -24,7 +24,7 @@ BOARDS = {
     "m7": Board("Cortex-M7 at 600 MHz (Teensy 4)", 600e6, 7.3, 524_288, 2_031_616),
 }
 SHARE = 0.5  # of a tick that the step may take, which leaves room for speed, sensors and motors
-# Of the functions, with arm-none-eabi-gcc -Os for a Cortex-M4: any export's, and what each part adds.
+# Of the functions, with arm-none-eabi-gcc -Os for a Cortex-M4, and what each part adds.
 _CODE_BYTES, _PART_BYTES = 7000, {"LIMBS": 1200, "FOLLOWED": 2000}
 _LIBRARY_BYTES, _STACK_BYTES = 14_000, 500  # what else the smallest board needs
 
@@ -56,13 +56,15 @@ def cost_of(setup: Setup, sizes: dict[str, int], of_nets: list[int], table_bytes
     """`of_nets` holds the operations in one of each net's own steps."""
     outputs, states, gaits = sizes["OUTPUTS"], sizes["STATES"], sizes["GAITS"]
     signals, limbs, followed = sizes["SIGNALS"], sizes["LIMBS"], sizes["FOLLOWED"]
-    recordings, unknowns = sizes["RECORDINGS"], 3 + followed
+    recordings, unknowns = sizes["RECORDINGS"], 4 + followed
     words = [
         44 + 2 * states + 11 * outputs + 3 * sizes["FEET"] + 2 * sizes["SENSED"],
         gaits * (sizes["WIDTH"] + 4 * signals + 3),
         3 * recordings + 1 if recordings > 1 else 3,
         5 * limbs + 3 if limbs else 0,
-        sizes["FILTERS"] * (unknowns**2 + unknowns + 2) + followed + 5 if followed else 0,
+        sizes["FILTERS"] * (unknowns**2 + unknowns + 1) + followed * (2 + sizes["KNOTS"]) + 5
+        if followed
+        else 0,
     ]
     ram = 4 * sum(words)
     bounds = 8 * (setup.governor.limits is not None) + 4 * (setup.governor.max_rate is not None)
@@ -72,7 +74,7 @@ def cost_of(setup: Setup, sizes: dict[str, int], of_nets: list[int], table_bytes
         each_tick += 50 * limbs
     if followed:
         each_channel = unknowns**2 + 11 * unknowns + 5 * gaits * recordings + 40
-        each_tick += sizes["FILTERS"] * (7 * unknowns + 25 + followed * each_channel)
+        each_tick += sizes["FILTERS"] * (18 * unknowns + 25 + followed * each_channel)
         each_tick += 90 * max(limbs, 1)  # reading the net's own phase
     steps = [setup.dt / gait.playback.runner.step for gait in setup.prepared]
     mean = playing + max(count * cost for count, cost in zip(steps, of_nets, strict=True))

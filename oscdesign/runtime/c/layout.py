@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from oscdesign.runtime.loop.follower import FILTERS
+from oscdesign.runtime.loop.filter_bank import FILTERS, RESTART_SHIFTS, RESTARTED, priors
+from oscdesign.runtime.loop.follower import KNOTS
 from oscdesign.runtime.loop.setup import Setup
 from oscdesign.runtime.loop.wearer import templates_of
 from oscdesign.targets.gaits import gaits_for
@@ -33,6 +34,7 @@ class Layout:
             "WIDTH": max(gait.playback.checkpoints.shape[1] for gait in setup.prepared),
             "SIGNALS": len(first.playback.runner.offset),
             "FILTERS": FILTERS,
+            "KNOTS": KNOTS,
         }
 
     @property
@@ -67,14 +69,18 @@ class Layout:
         if self.followed:
             found = templates_of(setup, self.followed)
             tables |= {"FOLLOWED_MEAN": found.mean, "FOLLOWED_DEVIATION": found.deviation}
-            tables["CYCLES"] = found.cycles
+            tables |= {"CYCLES": found.cycles, "LONGEST_QUIET": np.array([found.longest_quiet])}
+            names = "FIRST_VARIANCE", "DRIFT", "LEAST_UNKNOWN", "MOST_UNKNOWN"
+            tables |= dict(zip(names, priors(len(self.followed)), strict=True))
+            tables["RESTART_SHIFTS"] = RESTART_SHIFTS
         return tables
 
     @property
     def counts(self) -> dict[str, list[int]]:
-        if not (self.followed and self.setup.limbs):
-            return {}
-        return {"FOLLOWED_LIMB": templates_of(self.setup, self.followed).limbs.tolist()}
+        counts = {"RESTARTED": RESTARTED.tolist()} if self.followed else {}
+        if self.followed and self.setup.limbs:
+            counts["FOLLOWED_LIMB"] = templates_of(self.setup, self.followed).limbs.tolist()
+        return counts
 
     @property
     def _delays(self) -> dict[str, Array]:

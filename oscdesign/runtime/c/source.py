@@ -18,6 +18,7 @@ from oscdesign.runtime.loop import (
     control_loop,
     easing,
     fade,
+    filter_bank,
     follower,
     footfalls,
     governor,
@@ -31,18 +32,8 @@ from oscdesign.runtime.loop.setup import MOST_AMPLITUDE, Setup
 
 _PARTS = ["numbers", "easing", "limbs", "playback", "mixing", "locks", "follower", "governor"]
 # The C shares the constants of these, by name.
-_TUNED = (
-    control_loop,
-    easing,
-    fade,
-    follower,
-    footfalls,
-    governor,
-    phase_lock,
-    runners,
-    slide,
-    wearer,
-)
+_TUNED = [control_loop, easing, fade, filter_bank, follower, footfalls, governor, phase_lock]
+_TUNED += [runners, slide, wearer]
 _MOST_GAITS, _MOST_INDEX = 255, 32_767  # an int may have 16 bits
 _TAKEN = ("math", "stddef", "stdint", "arduino")  # headers that ours would hide
 
@@ -83,7 +74,7 @@ def _template(name: str) -> str:
 def _prefixed(code: str) -> str:
     """Boards' headers define many short names in capitals, such as LOW, so ours get a prefix."""
     defined = re.findall(r"(?:#define |\b(?=[A-Z_]+\[))([A-Z_]+)", code)  # macros and tables
-    listed = re.findall(r"[A-Z]+", "".join(re.findall(r"enum \{.*\}", code)))
+    listed = re.findall(r"[A-Z]+", "".join(re.findall(r"enum \{.*?\}", code)))
     return re.sub(rf"\b({'|'.join(defined + listed)})\b", r"CPG_\1", code)
 
 
@@ -112,12 +103,12 @@ def _identifiers(names: Sequence[str]) -> list[str]:
 
 def _settings(setup: Setup, code: str) -> str:
     flows = [not gait.net.discrete for gait in setup.prepared]
-    counts = {
+    counts: dict[str, int] = {
         "HAS_FLOWS": any(flows),
         "HAS_MAPS": not all(flows),
         "HAS_LIMITS": setup.governor.limits is not None,
         "HAS_MAX_RATE": setup.governor.max_rate is not None,
-        "HAS_LIFTS": setup.lifts.any(),
+        "HAS_LIFTS": bool(setup.lifts.any()),
         "DIAL": DIAL,
         "ROWS": wearer.ROWS,
         "MOST_UNITS": max(gait.net.neurons for gait in setup.prepared),

@@ -153,7 +153,7 @@ class ControlLoop:
         if not setup.legs:
             raise InputError("only the feet of a named gait or a limb network have a known stance")
         if setup.limbs:
-            lifted = self.limb_phases(state) >= setup.limbs.duty
+            lifted: Any = self.limb_phases(state) >= setup.limbs.duty
         else:
             phase = self.phase(state)
             lifted = sum(

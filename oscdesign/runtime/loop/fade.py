@@ -10,7 +10,7 @@ STREAM = 0.1  # of a fade's duration: poses that come this close together are on
 
 
 class Fade(NamedTuple):
-    """A command that is given again, as it is at every tick of some loops, does not begin afresh."""
+    """A command that is given again, as some loops do at every tick, does not begin afresh."""
 
     share: Blend  # of the motion in the outputs
     stand: Blend  # the pose that makes up the rest

@@ -28,7 +28,7 @@ class Ops:
     number: Callable[[Any], Number]
     index: Callable[[Number], Any]
     atan2: Callable[[Number, Number], Number]
-    weighted: Callable[[Any, Array], Any]  # the sum of an array's rows, each times its weight
+    weighted: Callable[[Any, Any], Any]  # the sum of rows, each times its weight
     repeat: Callable[..., Array]  # (step, x, drive, count, the most that count can be)
     precise: Callable[[], Any]  # a context in which matrix products lose no digits
 

@@ -12,11 +12,11 @@ BANDWIDTH = 12.0  # of the filter, per cycle: it sees a stall within a third of 
 JUMP = 0.15  # a reading this far off moves the phase, but says nothing of the rate
 SPARSE = 0.45  # readings this far apart are events
 FASTEST, STALLED = 2.5, 0.1  # rates; under twice the second, the net slows to a halt
-KP = 8.0  # the gain on the phase error, per cycle
+KP = 12.0  # the gain on the phase error, per cycle
 # The limit of that correction. Waiting closes a gap sooner than hurrying does, so the net hurries
 # only if it is less than CATCH_UP behind.
 HURRYING, CATCH_UP = 1.6, 0.375
-LAG, LETTING_GO = 0.025, 0.5  # time constants of the pace, with and without a lock
+LAG, LETTING_GO = 0.02, 0.5  # time constants of the pace, with and without a lock
 OVERDUE, PATIENCE = 1.5, 3.0  # cycles with no reading, until the lock is lost and until it lets go
 IN_STEP = 0.05  # the most phase error, and doubt, of a lock that holds
 FIRST_DOUBT = 0.09  # so that one more reading that agrees is enough

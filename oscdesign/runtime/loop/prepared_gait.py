@@ -118,7 +118,7 @@ class PreparedGait:
 
 
 def _shape(playback: Playback, tick: float, reach: Array) -> tuple[Array, Array]:
-    """The signals over a cycle, and the peak of each one's second derivative, with time in cycles."""
+    """The signals over a cycle, and each one's peak acceleration, with time in cycles."""
     spacings = np.array([0.1 / playback.lap, np.clip(tick, 1e-4, 0.5)])
     phases = 1 + np.arange(_PHASES) / _PHASES
     swing = playback.channels_at(phases + np.r_[0, spacings, -spacings][:, None])

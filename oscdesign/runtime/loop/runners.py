@@ -171,8 +171,8 @@ class _FusedSteps(threading.local):
         slopes = runner.step * velocity(x) @ runner.matrix.T
         to_knot = np.c_[signals, slopes][: len(known)].T.copy()
         knots = np.zeros((4, len(runner.offset)))
-        to_end, ends = end.T.copy().dot, (*knots.reshape(2, -1),)
-        self._parts: Any = z, state, first, products, to_end, to_knot.dot, known, knots, *ends
+        to_end, halves = end.T.copy().dot, knots.reshape(2, -1)
+        self._parts: Any = z, state, first, products, to_end, to_knot.dot, known, knots, *halves
         self._runner, self._drive = runner, runner.resting_drive
         self._squash: Callable[..., Any] = np.tanh
         self._held: Array | None = None  # the x that the scratch arrays are up to date with

@@ -1,6 +1,6 @@
 """Change a limb network's gait by sliding its delays.
 
-Dragging a limb to its new delay by the coupling would shrink its stride. So meanwhile each limb runs
+Dragging a limb to its new delay by the coupling would shrink its stride. So each limb runs
 on its own clock, a little fast or slow, and the coupling has nothing to correct.
 """
 
@@ -12,8 +12,8 @@ from oscdesign.runtime.loop.runners import Drive
 from oscdesign.systems.limbs import turns_of
 from oscdesign.values import Array
 
-# The most by which the limbs' clocks differ, and the share of that by which one is slow. A slow limb
-# falls short of a stride in each period, and the net's step is stable only so much longer.
+# The most by which the limbs' clocks differ, and the share of that by which one is slow. A slow
+# limb falls short of a stride in each period, and the net's step is stable only so much longer.
 MOST_SLIP, SLOW_SHARE = 0.4, 0.25
 TIE = 1e-3  # cycles; choices closer than this are not left to rounding
 

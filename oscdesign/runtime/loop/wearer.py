@@ -8,7 +8,8 @@ import numpy as np
 
 from oscdesign.errors import InputError
 from oscdesign.numerics import fourier
-from oscdesign.runtime.loop.follower import Follower
+from oscdesign.runtime.loop.filter_bank import PHASE, RATE
+from oscdesign.runtime.loop.follower import BAND, FITTING, Follower, looked_up
 from oscdesign.runtime.loop.ops import Number, Ops
 from oscdesign.runtime.loop.phase_lock import FIRST_DOUBT
 from oscdesign.runtime.loop.readings import one
@@ -18,6 +19,7 @@ from oscdesign.values import Array
 
 ROWS = 64  # of a cycle's table
 WILD = 8.0  # standard deviations; a sample further than this from the mean is a glitch
+_QUIET_MARGIN, _LEAST_QUIET = 0.25, 0.55  # strides, as wearers linger where the model does not
 
 
 class Templates(NamedTuple):
@@ -25,8 +27,9 @@ class Templates(NamedTuple):
 
     mean: Array
     deviation: Array
-    cycles: Array  # (gaits or recordings, ROWS + 1, channels), standardised
+    cycles: Array  # (gaits or recordings, ROWS, channels), standardised
     limbs: Array  # to which each belongs
+    longest_quiet: float  # strides for which a walking wearer's channels might keep still
 
 
 @lru_cache(maxsize=16)
@@ -45,7 +48,12 @@ def templates_of(setup: Setup, names: tuple[str, ...]) -> Templates:
         for cycle in gait.cycles
     ]
     limbs = columns * len(setup.limbs or "") // len(setup.channels)
-    return Templates(mean, deviation, np.array(cycles)[:, np.arange(ROWS + 1) % ROWS], limbs)
+    # For each number of rows, whether the cycle anywhere stays within the band for that many.
+    moves = [abs(np.roll(cycles, -k, axis=1) - cycles).max(axis=2) for k in range(ROWS)]
+    quiet = np.sum(np.maximum.accumulate(moves).min(axis=(1, 2)) < BAND) / ROWS
+    return Templates(
+        mean, deviation, np.array(cycles), limbs, max(quiet + _QUIET_MARGIN, _LEAST_QUIET)
+    )
 
 
 def followed(
@@ -57,9 +65,9 @@ def followed(
     xp, lock, follower = ops.xp, controls.lock, controls.follower
     if not measured:
         return controls
-    names: Sequence[str] = sorted({*measured, *(follower.levels if follower else ())}, key=str)
+    names: Sequence[str] = sorted({*measured, *(follower.names if follower else ())}, key=str)
     templates = templates_of(setup, tuple(names))
-    if follower is None or len(names) > len(follower.levels):
+    if follower is None or len(names) > len(follower.names):
         follower = Follower.of(names)
     elif ops.perhaps(lock.engaged == 0):
         follower = ops.pick(lock.engaged == 0, Follower.of(names), follower)
@@ -70,22 +78,17 @@ def followed(
         return controls._replace(follower=follower)
 
     shares = controls.shares.value if setup.commands else controls.mix.value
-    table = (
-        xp.tensordot(shares, templates.cycles, 1)
-        if len(shares) > 1
-        else xp.asarray(templates.cycles[0])
-    )
+    table = (shares[:, None, None] * templates.cycles).sum(axis=0)
     shifts = (setup.limbs.delays - controls.slide.value)[templates.limbs] if setup.limbs else 0
 
     def cycle(phases: Array) -> tuple[Array, Array]:
-        row, part = divmod((phases[:, None] + shifts) * ROWS, 1)
-        row, columns = row.astype(int) % ROWS, np.arange(len(names))
-        before, after = table[row, columns], table[row + 1, columns]
-        return before + part * (after - before), ROWS * (after - before)
+        return looked_up(ops, table, phases[:, None] + shifts)
 
     with ops.precise():
-        later = follower.read(ops, xp.where(seen, samples, 0), 1.0 * seen, lock.since, cycle)
-    found, rate, fits = later.estimate(ops)
-    steered = lock.set(ops, rate, found - phase, ops.pick(fits, 0.0, FIRST_DOUBT))
+        samples, quiet = xp.where(seen, samples, 0), templates.longest_quiet
+        later, halts = follower.read(ops, samples, 1.0 * seen, lock.since, cycle, quiet)
+    found, rate = (ops.number(later.bank.leader[k]) for k in (PHASE, RATE))
+    doubt = ops.pick(later.misfit < FITTING, 0.0, FIRST_DOUBT)
+    steered = lock.set(ops, ops.pick(halts, 0.0, rate), found - phase, doubt)
     follower, lock = ops.pick(seen.any(), (later, steered), (follower, lock))
     return controls._replace(follower=follower, lock=lock, busy=1.0)

@@ -37,8 +37,8 @@ COUPLING = 0.35  # a stronger one locks sooner, but bends the limbs more
 LOAD_GAIN = 0.75  # the most by which the body's whole weight changes a leg's rate
 _LOAD_RANGE = (0.0, 2.0)
 _TRIAL_LOAD = 0.15  # at mid-stance, in the run that a limb is fitted along
-# A load widens the pacemaker's circle. A built-in leg's step grows as this power of its radius, which
-# is what carries a loaded leg over rough ground.
+# A load widens the pacemaker's circle. A built-in leg's step grows as this power of its radius,
+# which is what carries a loaded leg over rough ground.
 _GROWTH = 2.0
 _TRIAL_STEPS = 256  # in a lap of that
 

@@ -44,7 +44,7 @@ class Pacemaker:
 
 @cache
 def firm() -> Pacemaker:
-    """Its only fixed point repels, so every other start reaches its cycle. Its multiplier is 0.006."""
+    """Its only fixed point repels, so all other starts reach its cycle, of multiplier 0.006."""
     return _turning(2.0, [-0.086474, -2.525889], 6.8376)
 
 

@@ -3,18 +3,22 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from oscdesign.analysis.analyze import Analysis
 from oscdesign.analysis.basins.scan import scan_basins
+from oscdesign.systems.commands import Commands
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet
+from oscdesign.systems.limbs import Limbs
 from oscdesign.systems.model_file import as_net
 from oscdesign.training.result import FitResult
 from oscdesign.views import analysis_plots, fit_plots, net_plots
 from oscdesign.views.attractor_summary import audit_text, headline, percent
 from oscdesign.views.basin_plots import plot_basins
 from oscdesign.views.channel_sheet import ChannelSheet
+from oscdesign.views.limb_plots import plot_gait, plot_limb_recovery
 from oscdesign.views.report import markup
 from oscdesign.views.report.origin import command
 from oscdesign.views.report.verdict import changes_since_fit, key_figures, verdict
@@ -33,6 +37,20 @@ def sections(analysis: Analysis, fit: FitResult | None) -> Iterator[str]:
         text = "The model has no target. These are its outputs over one cycle."
         outputs = partial(analysis_plots.plot_outputs, analysis=analysis)
         yield _pictured("Outputs", text, (12, 3.4), outputs)
+    if Limbs.of(net) and cycle is not None and (fit is None or fit.cycle):
+        text = "Each limb has its own oscillator. Their coupling sets the gait, and restores it."
+        plots = (partial(plot, model=net) for plot in (plot_gait, plot_limb_recovery))
+        yield _pictured("Limbs", text, (12, 3.6), *plots)
+    if commands := Commands.of(net):
+        text = (
+            f"The rest of this page is at the command {commands.values[commands.own]:g}. A command "
+            "changes only the readout and the speed, so the net is as stable at any other."
+        )
+        periods = (cycle.period or 0 if cycle else np.nan) / commands.speeds
+        rows = [
+            (f"{v:g}", f"period {p:.4g}") for v, p in zip(commands.values, periods, strict=True)
+        ]
+        yield markup.section("Commands", text, markup.table(rows))
     yield _portrait(analysis, fit)
     if cycle is not None:
         yield from _stability(analysis)

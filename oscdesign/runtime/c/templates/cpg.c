@@ -88,9 +88,8 @@ static float agility(const cpg_state *s)
 
 void cpg_init_at(cpg_state *s, float phase)
 {
-    unsigned char *byte = (unsigned char *)s;
     int c;
-    while (byte < (unsigned char *)(s + 1)) *byte++ = 0;
+    zero(s, sizeof *s);
     s->speed = s->amplitude = s->pace.wanted = s->valid.amplitude = s->lock.pace = 1.0f;
     s->fade.goal = s->track[0].weight = s->shares[CPG_RECORDINGS / 2].wanted = 1.0f;
     s->mix.length = s->fade.blend.length = s->fade.pose_blend.length = 1.0f;

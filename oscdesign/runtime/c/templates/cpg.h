@@ -56,13 +56,14 @@ typedef struct {
 
 #if CPG_FOLLOWED
 typedef struct {
-    float mean[3 + CPG_FOLLOWED], covariance[3 + CPG_FOLLOWED][3 + CPG_FOLLOWED], cost, glance;
+    float mean[4 + CPG_FOLLOWED], covariance[4 + CPG_FOLLOWED][4 + CPG_FOLLOWED], cost;
 } cpg_filter;
 
 typedef struct {
     cpg_filter filter[CPG_FILTERS];
-    float level[CPG_FOLLOWED], still, misfit, turn;
-    int begun, standing;
+    float habit[CPG_FOLLOWED][CPG_KNOTS], level[CPG_FOLLOWED], anchor[CPG_FOLLOWED];
+    float quiet, quiet_rate, misfit, turn;
+    int begun;
 } cpg_follower;
 #endif
 

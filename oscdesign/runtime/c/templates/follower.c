@@ -1,36 +1,39 @@
 #if CPG_FOLLOWED
-/* A bank of Kalman filters finds a wearer's phase and cadence. Each has a phase, a rate, a gain and
- * an offset for each channel. The one that has lately explained most leads. */
+/* A bank of Kalman filters finds a wearer's phase and cadence. The one that has lately explained
+ * most leads. */
 
-#define UNKNOWNS (3 + CPG_FOLLOWED)
+enum { PHASE, RATE, GAIN, RAMP, OFFSETS }; /* places among a filter's unknowns */
+#define UNKNOWNS (OFFSETS + CPG_FOLLOWED)
+#define TURNS ((int)sizeof RESTARTED)
 
 static void filter_start(cpg_filter *f)
 {
     int i, j;
-    for (i = 0; i < UNKNOWNS; i++) {
-        for (j = 0; j < UNKNOWNS; j++) f->covariance[i][j] = 0.0f;
-        f->covariance[i][i] = i == 0 ? FIRST_PHASE : i == 1 ? FIRST_RATE : i == 2 ? FIRST_GAIN : FIRST_OFFSET;
-    }
+    for (i = 0; i < UNKNOWNS; i++)
+        for (j = 0; j < UNKNOWNS; j++) f->covariance[i][j] = i == j ? FIRST_VARIANCE[i] : 0.0f;
 }
 
 static void follower_start(cpg_follower *b)
 {
-    int k, i;
+    int k;
+    zero(b, sizeof *b);
     for (k = 0; k < CPG_FILTERS; k++) {
-        cpg_filter *f = &b->filter[k];
-        for (i = 0; i < UNKNOWNS; i++) f->mean[i] = i == 0 ? (float)k / CPG_FILTERS : (float)(i < 3);
-        f->cost = f->glance = 0.0f;
-        filter_start(f);
+        b->filter[k].mean[PHASE] = (float)k / CPG_FILTERS;
+        b->filter[k].mean[RATE] = 1.0f;
+        b->filter[k].mean[GAIN] = FIRST_GAIN;
+        filter_start(&b->filter[k]);
     }
-    for (i = 0; i < CPG_FOLLOWED; i++) b->level[i] = 0.0f;
-    b->still = b->turn = 0.0f;
+    b->quiet_rate = 1.0f;
     b->misfit = FIRST_MISFIT;
-    b->standing = 0;
+    b->begun = 1;
 }
 
-/* A followed channel of the cycle as it now is, in its standard deviations, and its slope. */
+/* A followed channel of the cycle as it now is, with the wearer's habit, and its slope. */
 static float expected(const cpg_state *s, int c, float phase, float *slope)
 {
+    const float *habit = s->follower.habit[c], along = fraction(phase) * CPG_KNOTS;
+    const int knot = (int)least(along, CPG_KNOTS - 1);
+    const float rise = habit[(knot + 1) % CPG_KNOTS] - habit[knot];
     float before = 0.0f, after = 0.0f;
     int k, row;
 #if CPG_LIMBS
@@ -39,102 +42,139 @@ static float expected(const cpg_state *s, int c, float phase, float *slope)
     phase = fraction(phase) * ROWS;
     row = (int)least(phase, ROWS - 1);
     for (k = 0; k < CPG_GAITS * CPG_RECORDINGS; k++) {
-        const float share = CPG_RECORDINGS > 1 ? value_of(&s->shares[k % CPG_RECORDINGS]) : s->track[k % CPG_GAITS].weight;
-        const size_t place = ((size_t)k * (ROWS + 1) + row) * CPG_FOLLOWED + c;
-        before += share * CYCLES[place];
-        after += share * CYCLES[place + CPG_FOLLOWED];
+        const float share = share_of(s, k % CPG_RECORDINGS, 0) * s->track[k % CPG_GAITS].weight;
+        const ROM float *cycle = &CYCLES[(size_t)k * ROWS * CPG_FOLLOWED + c];
+        before += share * cycle[row * CPG_FOLLOWED];
+        after += share * cycle[(row + 1) % ROWS * CPG_FOLLOWED];
     }
-    *slope = ROWS * (after - before);
-    return before + (phase - (float)row) * (after - before);
+    *slope = ROWS * (after - before) + CPG_KNOTS * rise;
+    return before + (phase - (float)row) * (after - before) + habit[knot] + (along - (float)knot) * rise;
+}
+
+/* One unknown gains a share of another, as a phase does of its rate. */
+static void carry(cpg_filter *f, int to, int from, float share)
+{
+    int i;
+    f->mean[to] += share * f->mean[from];
+    for (i = 0; i < UNKNOWNS; i++) f->covariance[to][i] += share * f->covariance[from][i];
+    for (i = 0; i < UNKNOWNS; i++) f->covariance[i][to] += share * f->covariance[i][from];
 }
 
 /* Returns its squared miss. */
-static float filter_read(const cpg_state *s, cpg_filter *f, const float *samples, const int *seen, float gap, float noise)
+static float filter_read(const cpg_state *s, cpg_filter *f, const float *samples, const int *seen,
+                         float gap)
 {
-    float (*covariance)[UNKNOWNS] = f->covariance, predicted[UNKNOWNS], shared[UNKNOWNS];
-    float misses = 0.0f;
+    const float noise = NOISE / clamp(gap, 1e-4f, 0.1f);
+    float predicted[UNKNOWNS], shared[UNKNOWNS], misses = 0.0f;
     int c, i, j;
-    f->mean[0] += gap * f->mean[1];
-    for (i = 0; i < UNKNOWNS; i++) covariance[0][i] += gap * covariance[1][i];
-    for (i = 0; i < UNKNOWNS; i++) covariance[i][0] += gap * covariance[i][1];
+    carry(f, PHASE, RATE, gap);
+    carry(f, RATE, RAMP, gap);
+    carry(f, RAMP, RAMP, -gap / (RAMP_TIME + gap));
     for (i = 0; i < UNKNOWNS; i++) {
-        covariance[i][i] += gap * (i == 0 ? PHASE_DRIFT : i == 1 ? RATE_DRIFT : i == 2 ? GAIN_DRIFT : OFFSET_DRIFT);
+        f->covariance[i][i] += gap * DRIFT[i];
         predicted[i] = f->mean[i];
     }
     f->cost *= MEMORY / (MEMORY + gap);
     for (c = 0; c < CPG_FOLLOWED; c++) {
+        const int own = OFFSETS + c;
         float slope, value, raw, miss, spread;
         if (!seen[c]) continue;
-        value = expected(s, c, predicted[0], &slope);
-        slope *= predicted[2];
-        raw = samples[c] - predicted[2] * value - predicted[3 + c];
-        miss = raw - slope * (f->mean[0] - predicted[0]) - value * (f->mean[2] - predicted[2]) -
-               (f->mean[3 + c] - predicted[3 + c]);
-        for (i = 0; i < UNKNOWNS; i++)
-            shared[i] = covariance[i][0] * slope + covariance[i][2] * value + covariance[i][3 + c];
-        spread = shared[0] * slope + shared[2] * value + shared[3 + c] + noise;
+        value = expected(s, c, predicted[PHASE], &slope);
+        slope *= predicted[GAIN];
+        raw = samples[c] - predicted[GAIN] * value - predicted[own];
+        miss = raw - slope * (f->mean[PHASE] - predicted[PHASE]) -
+               value * (f->mean[GAIN] - predicted[GAIN]) - (f->mean[own] - predicted[own]);
+        for (i = 0; i < UNKNOWNS; i++) {
+            const float *row = f->covariance[i];
+            shared[i] = row[PHASE] * slope + row[GAIN] * value + row[own];
+        }
+        spread = shared[PHASE] * slope + shared[GAIN] * value + shared[own] + noise;
         for (i = 0; i < UNKNOWNS; i++) {
             const float gain = shared[i] / spread;
             f->mean[i] += gain * miss;
-            /* Kept exactly symmetric, as rounding would otherwise grow. */
-            for (j = 0; j <= i; j++) covariance[j][i] = covariance[i][j] -= gain * shared[j];
+            for (j = 0; j <= i; j++) { /* kept symmetric, or rounding would grow */
+                f->covariance[i][j] -= gain * shared[j];
+                f->covariance[j][i] = f->covariance[i][j];
+            }
         }
         f->cost += miss * miss / spread + 2.0f * (spread - noise) / (spread + noise);
         misses += raw * raw;
     }
-    f->mean[0] = fraction(f->mean[0]);
-    f->mean[1] = clamp(f->mean[1], LEAST_RATE, MOST_RATE);
-    f->mean[2] = clamp(f->mean[2], LEAST_GAIN, MOST_GAIN);
-    f->glance = f->glance * GLANCE / (GLANCE + gap) + misses / noise;
+    f->mean[PHASE] = fraction(f->mean[PHASE]);
+    for (i = 0; i < UNKNOWNS; i++) f->mean[i] = clamp(f->mean[i], LEAST_UNKNOWN[i], MOST_UNKNOWN[i]);
     return misses;
 }
 
 /* Now and then a filter that does not lead starts afresh, so that no error lasts. */
 static void restart_one(cpg_follower *b, const cpg_filter *leader, float gap)
 {
-    const int before = (int)b->turn, turn = (int)(b->turn += least(gap / RESTART, 1.0f));
-    const int index = turn % CPG_FILTERS;
-    cpg_filter *f = &b->filter[index];
-    if (turn >= CPG_FILTERS) b->turn -= CPG_FILTERS;
-    if (turn == before || f == leader) return;
+    const int before = (int)b->turn;
+    cpg_filter *f;
+    b->turn += least(gap / RESTART, 1.0f);
+    if (b->turn >= TURNS) b->turn -= TURNS;
+    f = &b->filter[RESTARTED[(int)b->turn]];
+    if ((int)b->turn == before || f == leader) return;
     *f = *leader;
-    if (index % 2) f->mean[0] += (float)(index + 1) / (CPG_FILTERS + 2);
-    f->mean[1] = 0.5f * (f->mean[1] + 1.0f);
+    f->mean[PHASE] += RESTART_SHIFTS[(int)b->turn];
+    f->mean[RATE] = 0.5f * (f->mean[RATE] + 1.0f);
+    if (f - b->filter >= 4) f->mean[GAIN] *= SHRINK;
+    f->mean[RAMP] = 0.0f;
     f->cost += HANDICAP;
     filter_start(f);
 }
 
+/* Whether the smoothed channels have kept still for longer than the cycle ever does. */
+static int is_standing(cpg_follower *b, const float *samples, const int *seen, float gap, float rate)
+{
+    int c, moved = 0;
+    for (c = 0; c < CPG_FOLLOWED; c++) {
+        if (seen[c]) b->level[c] += (samples[c] - b->level[c]) * gap / (SETTLE + gap);
+        moved |= fabsf(b->level[c] - b->anchor[c]) > BAND;
+    }
+    b->quiet = moved ? 0.0f : b->quiet + gap * b->quiet_rate;
+    if (!moved) return b->quiet > LONGEST_QUIET[0];
+    for (c = 0; c < CPG_FOLLOWED; c++) b->anchor[c] = b->level[c];
+    b->quiet_rate = most(rate, QUIET_RATE);
+    return 0;
+}
+
+static void learn_habit(cpg_state *s, const float *leader, int c, float sample, float gap)
+{
+    float *habit = s->follower.habit[c], slope;
+    const float value = expected(s, c, leader[PHASE], &slope), along = leader[PHASE] * CPG_KNOTS;
+    const float lesson = ADAPTING * (sample - leader[GAIN] * value - leader[OFFSETS + c]);
+    const float step = least(CPG_KNOTS * gap * leader[RATE], 1.0f);
+    const int knot = (int)least(along, CPG_KNOTS - 1), next = (knot + 1) % CPG_KNOTS;
+    habit[knot] += step * ((float)knot + 1.0f - along) * (lesson - FORGETTING * habit[knot]);
+    habit[next] += step * (along - (float)knot) * (lesson - FORGETTING * habit[next]);
+}
+
 void cpg_follow(cpg_state *s, const float *measured)
 {
-    const float gap = s->lock.since, noise = NOISE / clamp(gap, 1e-4f, 0.1f);
+    const float gap = s->lock.since;
     cpg_follower *b = &s->follower;
     const cpg_filter *leader = b->filter;
-    float samples[CPG_FOLLOWED], misfit = 0.0f, lead;
-    int seen[CPG_FOLLOWED], count = 0, c, k;
+    float samples[CPG_FOLLOWED], misfit = 0.0f;
+    int seen[CPG_FOLLOWED], count = 0, halts, c, k;
     for (c = 0; c < CPG_FOLLOWED; c++) {
         samples[c] = (finite_or(measured[c], 0.0f) - FOLLOWED_MEAN[c]) / FOLLOWED_DEVIATION[c];
-        count += seen[c] = is_finite(measured[c]) && fabsf(samples[c]) < WILD;
+        seen[c] = is_finite(measured[c]) && fabsf(samples[c]) < WILD;
+        count += seen[c];
     }
     if (!count) return;
     if (!s->lock.engaged || !b->begun) follower_start(b);
-    b->begun = 1;
     for (k = 0; k < CPG_FILTERS; k++) {
-        const float misses = filter_read(s, &b->filter[k], samples, seen, gap, noise);
+        const float misses = filter_read(s, &b->filter[k], samples, seen, gap);
         if (k && b->filter[k].cost >= leader->cost) continue;
         leader = &b->filter[k];
         misfit = misses / (float)count;
     }
-    b->still *= GLANCE / (GLANCE + gap);
-    for (c = 0; c < CPG_FOLLOWED; c++) {
-        const float off = seen[c] ? samples[c] - b->level[c] : 0.0f;
-        b->level[c] += off * gap / (SETTLE + gap);
-        b->still += off * off / noise;
-    }
     b->misfit = misfit + (b->misfit - misfit) * JUDGING / (JUDGING + gap);
-    lead = leader->glance - b->still;
-    b->standing = lead > (b->standing ? -RESUMING : HALTING) || b->misfit > LOST;
+    halts = is_standing(b, samples, seen, gap, leader->mean[RATE]) || b->misfit > LOST;
+    for (c = 0; c < CPG_FOLLOWED; c++)
+        if (seen[c] && !halts && b->misfit < FITTING) learn_habit(s, leader->mean, c, samples[c], gap);
     restart_one(b, leader, gap);
-    lock_set(&s->lock, b->standing ? 0.0f : leader->mean[1], leader->mean[0] - cpg_phase(s),
+    lock_set(&s->lock, halts ? 0.0f : leader->mean[RATE], leader->mean[PHASE] - cpg_phase(s),
              b->misfit < FITTING ? 0.0f : FIRST_DOUBT);
 }
 #endif

@@ -44,3 +44,8 @@ static float finite_or(float x, float otherwise)
     if (!is_finite(x)) chosen = otherwise;
     return chosen;
 }
+
+static void zero(void *place, size_t bytes)
+{
+    while (bytes--) ((unsigned char *)place)[bytes] = 0;
+}
