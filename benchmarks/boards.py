@@ -27,7 +27,17 @@ static void run(void) {{
     cpg_init(&s);
     cpg_step(&s, out);
     cpg_switch(&s, CPG_GAITS - 1, 9.0f);
-    for (int k = 0; k < {TICKS}; k++) {{ begin(); cpg_step(&s, out); end(); }}
+#if CPG_LIMBS
+    cpg_switch(&s, CPG_GAIT_PACE, 2.0f);
+#endif
+    for (int k = 0; k < {TICKS}; k++) {{
+        begin();
+#if CPG_FOLLOWED
+        cpg_follow(&s, out);
+#endif
+        cpg_step(&s, out);
+        end();
+    }}
 }}
 """
 AVR = """#include <avr/interrupt.h>
@@ -120,6 +130,8 @@ if __name__ == "__main__":
             (("`trot`", trot, 0.02), {}),
             (("`trot` and `walk`, with limits", [trot, walk], 0.002), {"limits": (-1.2, 1.2)}),
             (("Laikago trot, 14 neurons", laikago, 0.002), {}),
+            (("`trot --limbs`", oscdesign.fit("trot", period=0.5, limbs=True), 0.002), {}),
+            (("A human stride, following its hip", gait, 0.01), {"follow": "hip"}),
             (("A discrete 6R", oscdesign.fit("eight", net="6R", period=1), 0.01), {}),
         ]:
             compare(Path(scratch), *case, **options)

@@ -15,7 +15,7 @@ from oscdesign.values import Array
 
 # A touch is a landing, and no bounce, after this long in the air and this long since the last one.
 AIRBORNE, STRIDE = 0.08, 0.6  # cycles
-LEARNING = 0.2  # the share of a landing's difference that becomes usual
+LEARNING = 0.4  # the share of a landing's difference that becomes usual
 STUMBLE = 0.1  # cycles; a landing further than this from the usual counts as this far
 HURRY, MOST_HURRY = 5.0, 0.09  # how fast it is made up, per cycle, and the limit on the pace
 
