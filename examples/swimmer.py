@@ -11,6 +11,7 @@ import numpy as np
 import oscdesign
 
 STIFFNESS, DAMPING = 7.0, 0.7  # of the joints' position control
+FIRST = [1.0, 0.4, 0.7, 0.7]  # a guess
 NET = oscdesign.fit("swim", segments=2, limbs=True, period=1.5).model
 WORLD = gymnasium.make("Swimmer-v5")
 
@@ -30,7 +31,7 @@ def score(gait, seed=0):
 
 
 def tune(generations=30):
-    search = cma.CMAEvolutionStrategy([1, 0.25, 1, 1], 0.25, {"seed": 1, "verbose": -9})
+    search = cma.CMAEvolutionStrategy(FIRST, 0.3, {"seed": 1, "verbose": -9})
     for generation in range(generations):
         gaits = search.ask()
         search.tell(gaits, [-score(gait, generation) for gait in gaits])

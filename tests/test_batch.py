@@ -48,6 +48,7 @@ def test_a_batch_of_maps_its_shapes_and_its_copy(eights):
         (lambda: many.step(speed=[1, 2, 3]), "first axis of 2"),
         (lambda: many.step(amplitude=np.ones((2, 3))), "one value or 2"),
         (lambda: many.reset([2]), "indices under 2"),
+        (lambda: many.reset(np.array([1, 1])), "as booleans"),
         (lambda: many.switch("run"), "no gait 'run'"),
     ]:
         with pytest.raises(InputError, match=message):

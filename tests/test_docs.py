@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -81,11 +82,29 @@ def test_the_batches_page():
     assert names["targets"].shape == (4096, 8) and abs(names["slopes"]).min() > 0.1
 
 
-def test_the_quadruped_walks():
-    pytest.importorskip("mujoco")
+def test_the_limbs_page():
+    run_commands("docs/limbs.md")
+    exec("\n".join(found_in("docs/limbs.md", r"```python\n(.*?)```")), names := {})
+    assert names["stepper"].gait == (0, 0.1, 0.5, 0.6) and names["result"].passed
+
+
+def test_the_wearer_page():
+    exec("\n".join(found_in("docs/wearer.md", r"```python\n(.*?)```")), names := {})
+    assert names["assist"] and names["stepper"].phase == pytest.approx(0.4, abs=0.01)
+
+
+def test_the_quadruped_goes_where_it_is_driven():
     example = runpy.run_path("examples/quadruped/walk.py")
     track = example["walk"]()
-    assert example["mean_speed"](track) > 0.5 and track[:, 3].min() > 0.25
+    asked = np.array([speeds for *_, speeds in example["PLAN"]])
+    assert np.abs(example["speeds_reached"](track) - asked).max() < 0.25 < track[:, 1].min()
+
+
+def test_the_swimmer_improves():
+    example = runpy.run_path("examples/swimmer.py")
+    assert (
+        example["score"](example["tune"](generations=3)) > example["score"](example["FIRST"]) + 50
+    )
 
 
 def test_the_python_page():

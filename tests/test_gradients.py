@@ -9,7 +9,7 @@ import reference
 from oscdesign import Squash
 from oscdesign.training import free_fit
 from oscdesign.training.collocation import Collocation
-from oscdesign.training.direct import cascade
+from oscdesign.training.direct import cascade, pacemaker
 from oscdesign.training.ellipse import _Polish
 from oscdesign.training.instability import Instability
 
@@ -41,6 +41,17 @@ def test_cascade(monkeypatch, moving):
     goal = cascade.Goal(smooth(0, 3, 64), lost=0.0, strictness=1e3)
     followers = tuple(rng.normal(size=i + 2) for i in range(2, 6))
     check_gradient(cascade.Cascade(goal, 0.3, followers), atol=1e-7)
+
+
+def test_cascade_along_a_run_of_several_laps():
+    rng, plain = np.random.default_rng(0), pacemaker.rounded()
+    run = replace(plain, states=smooth(1, 2, 64) + 0.1, laps=2.1, phase=np.arange(64) / 32)
+    goal = cascade.Goal(smooth(0, 3, 64), 0.0, 1e3, run)
+    problem = cascade.Cascade(goal, 0.0, tuple(rng.normal(size=i + 2) for i in range(2, 5)))
+    numeric = reference.numeric_jacobian(
+        lambda p: [problem.moved_to(p).cost / 2], problem.parameters
+    )
+    assert np.allclose(problem.normal_equations()[1], [0, *numeric[0, 1:]], atol=1e-7)
 
 
 def test_collocation(orbit):

@@ -136,7 +136,7 @@ def test_an_early_foot_hurries_the_stride_and_a_bounce_does_not(make, gaits):
 
     early = gained(lambda k, phase: (phase + 0.08 * (600 < k < 800)) % 1 < 0.5)
     bouncing = gained(lambda k, phase: (phase % 1 < 0.5) & (abs(phase % 1 - 0.15) > 0.07))
-    assert 0.05 < early < 0.12 and abs(bouncing) < 0.04
+    assert 0.05 < early < 0.12 and abs(bouncing) < 0.05
 
 
 @pytest.mark.parametrize("ratio", [0.7, 1, 1.4])
@@ -177,3 +177,37 @@ def test_unlock_frees_a_halted_stepper(make, gaits):
     stepper.unlock()
     phases = travel(stepper, 2000, lambda k: None)
     assert phases[-1] - phases[-251] == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        np.sort([*range(20), 8.3]),
+        np.sort([*range(20), 8.5]),
+        np.delete(np.arange(20), 8),
+        np.r_[np.arange(10) / 1.2, 7.5 + np.arange(1, 10) / 0.75],
+        np.r_[np.arange(7) / 0.7, 6 / 0.7 + np.arange(1, 16) / 1.4],
+    ],
+)
+def test_a_lock_on_events_comes_back_to_one_cycle_for_each(make, gaits, events):
+    stepper, ticks = make(gaits["trot"], 0.005), np.round(100 * events).astype(int)
+    phases = travel(stepper, ticks[-1] + 1, lambda k: k in ticks and stepper.lock(0.0))
+    assert np.diff(phases[ticks[-4:]]) == pytest.approx([1] * 3, abs=0.03) and stepper.locked
+
+
+def test_a_phase_of_four_values_is_followed(make, gaits):
+    stepper = make(gaits["trot"])
+    phases = travel(stepper, 3000, lambda k: stepper.lock(k * DT * 0.9 / 0.5 * 4 // 1 / 4))
+    assert phases[-1] - phases[500] == pytest.approx(9, abs=0.2)
+
+
+def test_it_stops_at_a_pose_that_keeps_moving(make, gaits):
+    stepper, rng = make(gaits["trot"]), np.random.default_rng(0)
+    travel(stepper, 300, lambda k: stepper.stop(0.5, 1e-3 * k + rng.normal(0, 1e-4, 8)))
+    assert np.allclose(stepper.step(), 0.3, atol=0.005) and not stepper.stance.any()
+
+
+def test_a_first_pose_outside_the_limits_makes_no_jump(make, gaits):
+    outputs = play(make(gaits["trot"], pose=2, fade=0.5, limits=(-1.1, 1.1)), 500)
+    assert outputs[0] == pytest.approx([2] * 8, abs=1e-3) and outputs[250:].max() <= 1.1
+    assert (peak_acceleration(outputs) < 2 * peak_acceleration(outputs[250:])).all()

@@ -194,6 +194,7 @@ def test_bad_set_ups(gaits, eights):
         (lambda: Stepper([gaits["trot"], eights["flow"]], DT), "same channels"),
         (lambda: gaits["trot"].stepper(DT, limits={"hip": (0, 1)}), "names 'hip'"),
         (lambda: gaits["trot"].stepper(DT, limits=(1, 0)), "low above high"),
+        (lambda: eights["flow"].stepper(DT, limits=[(-1, 0.5), (0, 1)]), "could be"),
         (lambda: gaits["trot"].stepper(DT, max_rate=0), "above 0"),
         (lambda: gaits["trot"].stepper(DT).step(amplitude=[1, 2]), "one value or 8"),
         (lambda: gaits["trot"].stepper(DT).stop(envs=[1]), "picks from a `batch`"),

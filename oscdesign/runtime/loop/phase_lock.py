@@ -20,6 +20,7 @@ LAG, LETTING_GO = 0.02, 0.5  # time constants of the pace, with and without a lo
 OVERDUE, PATIENCE = 1.5, 3.0  # cycles with no reading, until the lock is lost and until it lets go
 IN_STEP = 0.05  # the most phase error, and doubt, of a lock that holds
 FIRST_DOUBT = 0.09  # so that one more reading that agrees is enough
+FORGIVEN = 0.3  # the doubt after a false or missed event, which takes two
 
 
 class Lock(NamedTuple):
@@ -42,7 +43,7 @@ class Lock(NamedTuple):
         sparse, extra = events & (since > SPARSE), (rate * since + surprise - 0.25) // 1
         missed = sparse & self.is_sure & (extra == 1) & (abs(surprise) < JUMP)
         stray = events & self.is_sure & (rate * since < 0.65) & (abs(surprise) > JUMP)
-        jumped = (self.engaged == 0) | (abs(surprise) > JUMP + held)
+        jumped = (self.engaged == 0) | (told != self.told) & (abs(surprise) > JUMP + held)
         surprise = surprise - ops.pick(missed, 0.0, ops.pick(sparse, extra, 0.0))
         # These gains damp the filter critically, however far apart the readings are.
         keep = 1 / (1 + BANDWIDTH * since)
@@ -55,11 +56,11 @@ class Lock(NamedTuple):
             ops,
             rate + beta * surprise,
             self.phase_error + alpha * surprise,
-            ops.pick(missed, FIRST_DOUBT, doubt),
+            ops.pick(missed, FORGIVEN, doubt),
             told,
             ops.pick(told == self.told, held, 0.0),
         )
-        return ops.pick(stray, Lock(*self[:5], FIRST_DOUBT, *self[6:]), later)
+        return ops.pick(stray, Lock(*self[:5], FORGIVEN, *self[6:]), later)
 
     def set(
         self,

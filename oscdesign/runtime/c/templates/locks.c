@@ -27,16 +27,17 @@ static void lock_read(cpg_phase_lock *lock, float told, float own)
     const float extra = floorf(lock->rate * since + surprise - 0.25f);
     const int events = lock->engaged && lock->gap > SPARSE, sparse = events && since > SPARSE;
     const int missed = sparse && doubt < IN_STEP && extra == 1.0f && fabsf(surprise) < JUMP;
-    const int jumped = !lock->engaged || fabsf(surprise) > JUMP + held, repeated = told == lock->told;
+    const int repeated = told == lock->told;
+    const int jumped = !lock->engaged || (!repeated && fabsf(surprise) > JUMP + held);
     const float alpha = jumped ? 1.0f : 1.0f - keep * keep;
     const float beta = jumped ? 0.0f : BANDWIDTH * BANDWIDTH * keep * keep * since;
     if (events && doubt < IN_STEP && lock->rate * since < 0.65f && fabsf(surprise) > JUMP) {
-        lock->doubt = FIRST_DOUBT;
+        lock->doubt = FORGIVEN;
         return;
     }
     if (sparse && !missed) surprise -= extra;
     if (lock->engaged) doubt += (least(fabsf(surprise), JUMP) - doubt) * 0.7f * alpha;
-    lock_set(lock, lock->rate + beta * surprise, lock->phase_error + alpha * surprise, missed ? FIRST_DOUBT : doubt);
+    lock_set(lock, lock->rate + beta * surprise, lock->phase_error + alpha * surprise, missed ? FORGIVEN : doubt);
     lock->told = told;
     lock->held = repeated ? held : 0.0f;
 }
