@@ -36,7 +36,9 @@ def least_stride(net):
 
 def limbs():
     heading("Gait", "Neurons", "Error", "Period error", "Reach", "Cycles to lock", "Stride", "Fit")
-    cases = {name: (name, {}) for name in "walk trot pace bound tripod wave swim".split()}
+    cases = {
+        name: (name, {}) for name in ["walk", "trot", "pace", "bound", "tripod", "wave", "swim"]
+    }
     cases["swim, 16 segments"] = "swim", {"segments": 16}
     cases["Winter's leg, five uneven delays"] = (
         CYCLES / "winter_normal.csv",

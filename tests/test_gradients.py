@@ -49,7 +49,7 @@ def test_cascade_along_a_run_of_several_laps():
     goal = cascade.Goal(smooth(0, 3, 64), 0.0, 1e3, run)
     problem = cascade.Cascade(goal, 0.0, tuple(rng.normal(size=i + 2) for i in range(2, 5)))
     numeric = reference.numeric_jacobian(
-        lambda p: [problem.moved_to(p).cost / 2], problem.parameters
+        lambda p: np.r_[problem.moved_to(p).cost / 2], problem.parameters
     )
     assert np.allclose(problem.normal_equations()[1], [0, *numeric[0, 1:]], atol=1e-7)
 

@@ -119,28 +119,26 @@ def test_a_batch_slides_and_feels_as_single_steppers_do(trot):
 
 @pytest.mark.parametrize("name", ["published", "limbs"])
 def test_a_sense_moves_the_phase_as_it_says(published, trot, name):
-    """By short pulses, and the shift that is left when the net has settled."""
+    """By small pulses in SciPy, and the shift that is left when the net has settled."""
     result = oscdesign.design_sense(
         published if name == "published" else trot, "touch", oscdesign.towards(0.3, 0.5)
     )
     wanted = -0.5 * np.sin(2 * np.pi * (np.arange(256) / 256 - 0.3))
     assert result.passed and np.allclose(result.wanted, wanted)
-    period = oscdesign.simulate(result.model, cycles=1).t[-1]
-    stepper, found = result.model.stepper(period / 256), []
-    alone = np.eye(result.sense.weights.shape[1])[0]
-
-    def phase_after(k, touch):
-        stepper.reset(phase=(k - 10) / 256)
-        play(stepper, 16, touch=touch * alone)
-        play(stepper, 1024, touch=0)
-        return stepper.phase
-
-    for k in range(0, 256, 32):
-        gained = (phase_after(k, 0.1) - phase_after(k, -0.1) + 0.5) % 1 - 0.5
-        found.append(len(alone) * gained * 16 / 0.2)  # all the limbs share what one has gained
-    assert np.allclose(found, result.found[::32], atol=0.04)
+    net, found = result.model, []
+    weights = np.array(net.notes["senses"]["touch"]["weights"])
+    period = oscdesign.simulate(net, cycles=1).t[-1]
+    lap = oscdesign.analyze(net).cycle.at_phases(256) if net.x0 is None else None
+    lap = solved(net, net.x0, period * np.arange(256) / 256) if lap is None else lap
+    for start in lap[::32]:
+        change = 1e-4 * weights[:, 0] / net.tau
+        ahead, behind = (solved(net, start + each, [8 * period])[0] for each in (change, -change))
+        heading = net.velocity(ahead)
+        # All the limbs come to share what one has gained.
+        found.append(weights.shape[1] * (ahead - behind) @ heading / (heading @ heading) / 2e-4)
+    assert np.allclose(found, result.found[::32], atol=0.005)
     assert np.linalg.norm(found - wanted[::32]) / np.linalg.norm(wanted[::32]) == pytest.approx(
-        result.error, abs=0.1
+        result.error, abs=0.05
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from oscdesign import InputError
-from oscdesign.runtime.loop.setup import Limits, PerChannel
+from oscdesign.runtime.loop.bounds import Limits, PerChannel
 from oscdesign.values import Array, numbers
 
 _ANGLE = re.compile(r"([-+]?[\d.]*)\*?(pi|π|rad|deg|°)?(?:/([\d.]+))?")

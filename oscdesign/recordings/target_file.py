@@ -5,14 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import ArrayLike
-
-from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
 from oscdesign.recordings.inspection import Inspection, inspect
 from oscdesign.targets.gaits import GAITS
 from oscdesign.targets.shapes import SHAPES
 from oscdesign.targets.target import Target
+
+_NAMED = (str, os.PathLike, Target)
 
 
 def names_a_gait(source: object) -> bool:
@@ -21,9 +20,11 @@ def names_a_gait(source: object) -> bool:
 
 
 def read_target(
-    source: PathLike | Target | ArrayLike | None, period: float | None = None, **reading: Any
+    source: Any, period: float | None = None, **reading: Any
 ) -> tuple[Target | None, Inspection | None]:
     """The target, and how it was read if it is a recording. `reading` is for `inspect`."""
+    if isinstance(source, list | tuple) and any(isinstance(x, _NAMED) for x in source):
+        raise InputError("several recordings need a `command` for each, such as its walking speed")
     if isinstance(source, str) and source in SHAPES:
         source = SHAPES[source]
     elif names_a_gait(source):

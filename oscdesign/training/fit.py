@@ -16,18 +16,18 @@ from oscdesign.disk import PathLike
 from oscdesign.errors import InputError
 from oscdesign.recordings.diagnostics import listed
 from oscdesign.recordings.inspection import Inspection, inspect
+from oscdesign.recordings.several import Recordings
 from oscdesign.recordings.target_file import names_a_gait, read_target
-from oscdesign.targets.gaits import Legs, over_legs
+from oscdesign.targets.gaits import over_legs
 from oscdesign.targets.shapes import SHAPES
 from oscdesign.targets.target import Target
-from oscdesign.training.accuracy import DEFAULT_TOL
-from oscdesign.training.direct.commands import Recordings, design_commanded
-from oscdesign.training.direct.design import MAX_NEURONS, design
-from oscdesign.training.direct.limbs import LIMBS_TOL, MOST_NEURONS, design_limbs
+from oscdesign.training.direct.choice import design_directly
+from oscdesign.training.direct.design import MAX_NEURONS
+from oscdesign.training.direct.limbs import MOST_NEURONS
 from oscdesign.training.lesson import plan_lesson, read_shape
 from oscdesign.training.result import FitResult
 from oscdesign.training.rtrl.options import rtrl_options
-from oscdesign.values import Array, Progress, positive, silent, whole
+from oscdesign.values import Progress, positive, silent, whole
 from oscdesign.version import VERSION
 
 TOLERANCES = (1e-4, 0.9)
@@ -76,9 +76,8 @@ def fit(
         raise TypeError(f"fit() got an unexpected keyword argument {unknown[0]!r}")
     whole("`seed`", seed, 0, 2**64 - 1)
     if neurons is not None:
-        neurons = whole(
-            "`neurons`", neurons, 2, MOST_NEURONS if options.get("limbs") else MAX_NEURONS
-        )
+        most = MOST_NEURONS if options.get("limbs") else MAX_NEURONS
+        neurons = whole("`neurons`", neurons, 2, most)
     if period is not None:
         period = positive("`period`", period)
     if tol is not None and not TOLERANCES[0] <= positive("`tol`", tol) <= TOLERANCES[1]:
@@ -93,15 +92,13 @@ def fit(
             raise InputError(f"{target!s} is already a gait: drop `gait`")
         options["gait"], target = target, None
 
-    reading, recordings, read = _taken_by(inspect, options), None, []
+    reading, recordings = _taken_by(inspect, options), None
     if command is None:
-        cycle, recording = read_target(_only(target), period, **reading)
+        cycle, recording = read_target(target, period, **reading)
     else:
         _refuse(_given({"period": period}), "one recording, as several keep their own: drop it")
-        sources: list[Any] = list(target) if isinstance(target, list | tuple) else [target]
-        read = [read_target(source, None, **reading) for source in sources if source is not None]
-        recordings = Recordings.of([cycle for cycle, _ in read if cycle], command)
-        cycle, recording = recordings.stacked, read[recordings.order[recordings.own]][1]
+        recordings = Recordings.read(target, command, **reading)
+        cycle, recording = recordings.stacked, recordings.inspections[recordings.own]
     notes, legs = _units(recording, keeps_time=period is None), None
     if "gait" in options:
         legs = over_legs(cycle, period, **_taken_by(over_legs, options))
@@ -133,60 +130,13 @@ def fit(
             result = teach(teaching, polish, tol, seed, progress)
         else:
             _refuse_in_direct_design([*forcing] if polish else [*forcing, "polish=False"])
-            result = _designed(cycle, legs, recordings, tol, neurons, seed, progress)
+            result = design_directly(cycle, legs, recordings, tol, neurons, seed, progress)
 
     options |= _given({"period": period, "neurons": neurons, "tol": tol, "command": command})
     options |= {"seed": seed, "polish": polish}
-    result = replace(
-        result,
-        recording=recording,
-        remarks=(*_of_others(read, recording, command), *result.remarks),
-    )
+    remarks = (*(recordings.remarks if recordings else ()), *result.remarks)
+    result = replace(result, recording=recording, remarks=remarks)
     return _with_notes(result, target, options, notes)
-
-
-def _designed(
-    cycle: Target,
-    legs: Legs | None,
-    recordings: Recordings | None,
-    tol: float | None,
-    neurons: int | None,
-    seed: int,
-    progress: Progress,
-) -> FitResult:
-    def designed(care: Array | float) -> FitResult:
-        """`care` is for one leg's channels."""
-        if legs and legs.as_limbs:
-            return design_limbs(legs, tol, neurons, seed, progress, care)
-        if legs and np.ndim(care):
-            care = np.tile(care, len(legs.gait.legs))
-        return design(cycle, tol, neurons, seed, progress, care)
-
-    def spread(leg: Target) -> Target:
-        return legs.gait.target(leg, None, None) if legs else leg
-
-    if recordings is None:
-        return designed(1.0)
-    default = LIMBS_TOL if legs and legs.as_limbs else DEFAULT_TOL
-    return design_commanded(recordings, spread, designed, tol, default)
-
-
-def _only(target: Any) -> Any:
-    if isinstance(target, list | tuple) and any(
-        isinstance(x, str | os.PathLike | Target) for x in target
-    ):
-        raise InputError("several recordings need a `command` for each, such as its walking speed")
-    return target
-
-
-def _of_others(read: list[Any], shown: Inspection | None, command: Any) -> list[str]:
-    """What was done to the recordings that the summary does not show."""
-    return [
-        f"At {value:g}: {remark}"
-        for (_, recording), value in zip(read, np.atleast_1d(command), strict=False)
-        if recording and recording is not shown
-        for remark in recording.all_remarks()
-    ]
 
 
 def _declared(declaration: Callable[..., Any]) -> list[str]:

@@ -36,7 +36,7 @@ class Batch:
         """Only for the environments `envs`, which are indices or a mask, or None for all."""
         if "gait" in arguments:
             arguments["gait"] = self._gaits(arguments["gait"])
-        if "measured" in arguments:  # the channels' names must not be traced
+        if "measured" in arguments:  # by channel, whose names are no arguments of ours
             measured = arguments.pop("measured")
             values = {
                 key: self._shaped(key, np.asarray(v, float), None, None)

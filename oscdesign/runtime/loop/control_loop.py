@@ -7,6 +7,7 @@ import numpy as np
 
 from oscdesign.errors import InputError
 from oscdesign.runtime.loop import readings, slide, wearer
+from oscdesign.runtime.loop.bounds import UNBOUNDED
 from oscdesign.runtime.loop.easing import Blend, Smooth
 from oscdesign.runtime.loop.footfalls import Footfalls
 from oscdesign.runtime.loop.governor import Motion
@@ -15,7 +16,7 @@ from oscdesign.runtime.loop.phase_lock import Lock
 from oscdesign.runtime.loop.playback import Track
 from oscdesign.runtime.loop.readings import each, one
 from oscdesign.runtime.loop.runners import ALPHA_RANGE
-from oscdesign.runtime.loop.setup import MOST_SPEED, TRAVEL, UNBOUNDED, Gaits, Setup
+from oscdesign.runtime.loop.setup import MOST_SPEED, TRAVEL, Gaits, Setup
 from oscdesign.runtime.loop.state import Controls, State, reference_of, reference_rates
 from oscdesign.targets.gaits import GAITS, delays_for
 from oscdesign.values import Array, between, one_or_each, traced
@@ -48,7 +49,7 @@ class ControlLoop:
     ) -> None:
         self.setup = setup = Setup.of(gaits, dt, **options)
         self.dt, self.channels, self.gaits = setup.dt, setup.channels, setup.names
-        self._most_cycles = MOST_SPEED * 0.6 / setup.longest_tick  # in a unit of time
+        self._most_cycles = 1.1 * MOST_SPEED / (2 * setup.longest_tick)  # in a unit of time
         self._first_controls = controls = Controls.of(setup)
         if pose is not None:
             pose = one_or_each("`pose`", pose, len(self.channels))
@@ -174,11 +175,8 @@ class ControlLoop:
 
     def switch(self, state: State, gait: Any, cycles: Number = 2) -> State:
         ops, state = _backend(state, gait, cycles)
-        controls, index, cycles = (
-            state.controls,
-            self.goal_of(gait),
-            one(ops, "cycles", cycles, 2.0),
-        )
+        controls, index = state.controls, self.goal_of(gait)
+        cycles = one(ops, "cycles", cycles, 2.0)
         if self.setup.limbs:
             delays = each(ops, "gait", index, controls.slide.goal) % 1
             return _with(state, slide=slide.aimed(ops, controls.slide, delays, cycles))
@@ -263,24 +261,15 @@ class ControlLoop:
         """The first step has no earlier output to jump from, so it takes its controls at once."""
         setup, kept = self.setup, (controls.speed, controls.amplitude, controls.shares)
         speed, size, shares = (Smooth.at(each.wanted) for each in kept)
-        shares = shares._replace(left=1e-9)  # so that the tick works out its frequency
-        jumped = controls._replace(speed=speed, amplitude=size, shares=shares)
-        reference, gait = reference_of(ops, setup, jumped, tracks), setup.prepared[0]
-        steps = (
-            speed.value
-            * ops.weighted(shares.value, gait.speeds)
-            * self.dt
-            / gait.playback.runner.step
-        )
+        gait = setup.prepared[0]
+        frequency = ops.number(ops.weighted(shares.value, gait.speeds)) / gait.period
+        jumped = controls._replace(speed=speed, amplitude=size, shares=shares, frequency=frequency)
+        reference = reference_of(ops, setup, jumped, tracks)
+        steps = speed.value * frequency * self.dt * gait.playback.lap
         move = size.value * gait.swing(ops, tracks[0].slopes(ops), shares.value) * steps
         moving = Motion(setup.governor.within(ops, reference), move, reference)
         moving = ops.pick(controls.fade.share.value < 1, motion, moving)
-        speed, size, shares, motion = ops.pick(
-            controls.started == 0,
-            (speed, size, shares if setup.commands else kept[2], moving),
-            (*kept, motion),
-        )
-        return controls._replace(speed=speed, amplitude=size, shares=shares), motion
+        return ops.pick(controls.started == 0, (jumped, moving), (controls, motion))
 
     def _most_acceleration(self, ops: Ops, controls: Controls) -> Array:
         """It grows as the steady peak does, with whatever the controls ask for beyond 1."""

@@ -12,7 +12,7 @@ from oscdesign.runtime.loop.ops import Ops
 
 
 def _pick(condition: Any, one: Any, other: Any) -> Any:
-    return jax.tree.map(partial(jnp.where, condition), one, other)
+    return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), one, other)
 
 
 @partial(jax.custom_jvp, nondiff_argnums=(0, 4))

@@ -13,6 +13,7 @@ JUMP = 0.15  # a reading this far off moves the phase, but says nothing of the r
 SPARSE = 0.45  # readings this far apart are events
 FASTEST, STALLED = 2.5, 0.1  # rates; under twice the second, the net slows to a halt
 KP = 12.0  # the gain on the phase error, per cycle
+SPREADING = 0.3  # a correction is spread over this share of the time between readings
 # The limit of that correction. Waiting closes a gap sooner than hurrying does, so the net hurries
 # only if it is less than CATCH_UP behind.
 HURRYING, CATCH_UP = 1.6, 0.375
@@ -49,9 +50,8 @@ class Lock(NamedTuple):
         keep = 1 / (1 + BANDWIDTH * since)
         alpha = ops.pick(jumped, 1.0, 1 - keep * keep)
         beta = ops.pick(jumped, 0.0, (BANDWIDTH * keep) ** 2 * since)
-        doubt = (
-            self.doubt + (ops.clip(abs(surprise), 0.0, JUMP) - self.doubt) * engaged * alpha * 0.7
-        )
+        miss = ops.clip(abs(surprise), 0.0, JUMP)
+        doubt = self.doubt + (miss - self.doubt) * engaged * alpha * 0.7
         later = self.set(
             ops,
             rate + beta * surprise,
@@ -73,13 +73,13 @@ class Lock(NamedTuple):
     ) -> "Lock":
         """From an estimate of the rhythm."""
         rate, phase_error = ops.clip(rate, -FASTEST, FASTEST), CATCH_UP - (CATCH_UP - ahead) % 1
-        gap = ops.pick(self.engaged > 0, self.since, self.gap)
+        gap = ops.pick(self.engaged > 0, ops.clip(self.since, 0.0, 1.0), self.gap)
         return Lock(1.0, self.pace, rate, phase_error, 0.0, doubt, gap, told, held)
 
     def after(self, ops: Ops, cycles: Number) -> "Lock":
         rate = self.rate * ops.clip(self.rate / STALLED - 1, 0.0, 1.0)
         # As a factor, the correction vanishes with the rate: a halted net stays where it is.
-        correction = 1 + KP * self.phase_error / (1 + KP * rate * cycles)
+        correction = 1 + self.phase_error / (1 / KP + rate * cycles + SPREADING * self.gap)
         wanted = rate * ops.clip(correction, 0.0, HURRYING)
         lag = ops.pick(self.engaged > 0, LAG, LETTING_GO)
         pace = wanted + (self.pace - wanted) * lag / (lag + cycles)

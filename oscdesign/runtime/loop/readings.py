@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from oscdesign.errors import InputError
+from oscdesign.runtime.loop.bounds import UNBOUNDED
 from oscdesign.runtime.loop.ops import Number, Ops
-from oscdesign.runtime.loop.setup import MOST_AMPLITUDE, MOST_SPEED, UNBOUNDED, Setup
+from oscdesign.runtime.loop.setup import MOST_AMPLITUDE, MOST_SPEED, Setup
 from oscdesign.runtime.loop.state import Controls
 from oscdesign.values import Array, traced
 

@@ -3,14 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from oscdesign.errors import InputError
 from oscdesign.runtime.loop import unit_mistakes
+from oscdesign.runtime.loop.bounds import (
+    UNBOUNDED,
+    Limits,
+    PerChannel,
+    checked_limits,
+    checked_rates,
+    per_channel,
+)
 from oscdesign.runtime.loop.governor import Governor
 from oscdesign.runtime.loop.prepared_gait import PreparedGait
 from oscdesign.runtime.loop.runners import ALPHA_RANGE, most_alpha
@@ -20,17 +26,14 @@ from oscdesign.systems.limbs import Limbs
 from oscdesign.systems.model_file import ModelLike, as_net
 from oscdesign.systems.senses import senses_of
 from oscdesign.systems.system import System
-from oscdesign.values import Array, between, numbered, one_or_each, positive
+from oscdesign.values import Array, between, numbered, positive
 
 Gaits = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike]
-PerChannel = ArrayLike | Mapping[str, float]  # one value, one for each channel, or some by name
-# (low, high), each one value or one for each channel; or a pair for each named channel.
-Limits = tuple[ArrayLike, ArrayLike] | Mapping[str, tuple[float, float]]
+Places = dict[str, tuple[slice, Array]]  # each sense's among the sensed values, and its range
 
 MOST_SPEED, MOST_AMPLITUDE = 10.0, 10.0
 SMOOTHING = 0.08  # periods; the default time constant of speed and amplitude
 HEADROOM = 1.8  # the default bound on acceleration, in steady peaks
-UNBOUNDED = 1e30  # as infinity, but safe to subtract and within a float32
 # A smooth move over a distance d in a time T needs an acceleration of 6 d / T². This is a bit more.
 TRAVEL = 8.0
 
@@ -43,9 +46,7 @@ class Setup:
     smoothing: float
     governor: Governor
     acceleration: Array  # the bound on each channel's, at speed and amplitude 1
-    senses: dict[
-        str, tuple[slice, Array]
-    ]  # each one's place among the sensed values, and its range
+    senses: Places
 
     @classmethod
     def of(
@@ -74,7 +75,7 @@ class Setup:
                     f"every gait needs the same channels in the same order, but {name!r} has "
                     f"{net.channels} and the first has {channels}"
                 )
-        rests = _per_channel("`rest`", {} if rest is None else rest, channels, np.nan)
+        rests = per_channel("`rest`", {} if rest is None else rest, channels, np.nan)
         if len(nets) > 1 and any(map(Commands.of, nets)):
             raise InputError(
                 "a model with commands needs a loop of its own: to switch between it and other "
@@ -83,9 +84,8 @@ class Setup:
         # Beside other gaits a limb network keeps its delays, and is blended as they are.
         limbs = Limbs.of(nets[0]) if len(nets) == 1 else None
         senses, weights = _senses(nets)
-        first, *others = map(
-            PreparedGait.of, nets, repeat(dt), repeat(rests), weights, repeat(limbs)
-        )
+        pairs = zip(nets, weights, strict=True)
+        first, *others = (PreparedGait.of(net, dt, rests, own, limbs) for net, own in pairs)
         prepared = first, *(gait.aligned_with(first) if align else gait for gait in others)
 
         if smoothing is None:
@@ -97,7 +97,7 @@ class Setup:
         acceleration = np.maximum(headroom * steady, TRAVEL * apart / first.period**2)
         # A constant channel still needs a bound that it can be divided by.
         acceleration = np.maximum(acceleration, 1e-9 * acceleration.max())
-        bounds = _limits(limits, channels), _max_rate(max_rate, channels)
+        bounds = checked_limits(limits, channels), checked_rates(max_rate, channels)
         governor = Governor(*bounds, dt, acceleration * dt**2)
         unit_mistakes.check(prepared, dt, governor)
         return cls(tuple(gaits), prepared, dt, smoothing, governor, acceleration, senses)
@@ -155,9 +155,9 @@ class Setup:
         return self.feet if all(gait.duty for gait in self.prepared) else 0
 
 
-def _senses(nets: Sequence[System]) -> tuple[dict[str, tuple[slice, Array]], list[Array]]:
+def _senses(nets: Sequence[System]) -> tuple[Places, list[Array]]:
     """All the nets' senses, and each net's weights for all their values."""
-    places: dict[str, tuple[slice, Array]] = {}
+    places: Places = {}
     each, used = [senses_of(net) for net in nets], 0
     for name, sense in (item for senses in each for item in senses.items()):
         count = sense.weights.shape[1]
@@ -170,61 +170,3 @@ def _senses(nets: Sequence[System]) -> tuple[dict[str, tuple[slice, Array]], lis
         for name, sense in senses.items():
             matrix[:, places[name][0]] = sense.weights
     return places, weights
-
-
-def _per_channel(name: str, given: Any, channels: tuple[str, ...], otherwise: float) -> Array:
-    if not isinstance(given, Mapping):
-        values = np.asarray(given, object).tolist()
-        if np.isscalar(values) or not isinstance(values, list):
-            values = [values]
-        bounded = [np.sign(v) * UNBOUNDED if v in (np.inf, -np.inf) else v for v in values]
-        return np.clip(one_or_each(name, bounded, len(channels)), -UNBOUNDED, UNBOUNDED)
-    if unknown := [key for key in given if key not in channels]:
-        raise InputError(
-            f"{name} names {unknown[0]!r}, but the channels are: {', '.join(channels)}"
-        )
-    values = _per_channel(name, [given.get(key, 0) for key in channels], channels, otherwise)
-    return np.where([key in given for key in channels], values, otherwise)
-
-
-def _limits(limits: Any, channels: tuple[str, ...]) -> tuple[Array, Array] | None:
-    if limits is None:
-        return None
-    try:
-        if isinstance(limits, Mapping):
-            lows = {name: low for name, (low, _) in limits.items()}
-            limits = lows, {name: high for name, (_, high) in limits.items()}
-        elif not isinstance(limits, tuple) or len(limits) != 2:
-            limits = _as_sides(limits, len(channels))
-        lows, highs = limits
-    except InputError:
-        raise
-    except (TypeError, ValueError):
-        raise InputError("`limits` must be (low, high), or a pair for each named channel") from None
-    low = _per_channel("`limits`", lows, channels, -UNBOUNDED)
-    high = _per_channel("`limits`", highs, channels, UNBOUNDED)
-    if (low > high).any():
-        raise InputError(f"`limits` for {channels[np.argmax(low > high)]!r} has low above high")
-    return low, high
-
-
-def _as_sides(limits: Any, channels: int) -> Any:
-    """A list or an array may hold the two sides, or a pair for each channel."""
-    table = np.array(limits, object)
-    if table.shape != (channels, 2):
-        return limits
-    as_sides = channels == 2 and (table[0] <= table[1]).all()
-    if as_sides and (table[:, 0] <= table[:, 1]).all() and table[0, 1] != table[1, 0]:
-        raise InputError(
-            "these `limits` could be (low, high) or a pair for each channel: name the channels, or "
-            "give the tuple (low, high)"
-        )
-    return limits if as_sides else table.T
-
-
-def _max_rate(max_rate: PerChannel | None, channels: tuple[str, ...]) -> Array | None:
-    if max_rate is None:
-        return None
-    rates = _per_channel("`max_rate`", max_rate, channels, UNBOUNDED)
-    positive("`max_rate`", rates.min())
-    return rates

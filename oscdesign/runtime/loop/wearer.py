@@ -8,12 +8,13 @@ import numpy as np
 
 from oscdesign.errors import InputError
 from oscdesign.numerics import fourier
+from oscdesign.runtime.loop.bounds import UNBOUNDED
 from oscdesign.runtime.loop.filter_bank import PHASE, RATE
 from oscdesign.runtime.loop.follower import BAND, FITTING, Follower, looked_up
 from oscdesign.runtime.loop.ops import Number, Ops
 from oscdesign.runtime.loop.phase_lock import FIRST_DOUBT
 from oscdesign.runtime.loop.readings import one
-from oscdesign.runtime.loop.setup import UNBOUNDED, Setup
+from oscdesign.runtime.loop.setup import Setup
 from oscdesign.runtime.loop.state import Controls
 from oscdesign.values import Array
 

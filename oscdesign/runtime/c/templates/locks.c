@@ -14,7 +14,7 @@ static void lock_set(cpg_phase_lock *lock, float rate, float ahead, float doubt)
     lock->rate = clamp(rate, -FASTEST, FASTEST);
     lock->phase_error = CATCH_UP - fraction(CATCH_UP - ahead);
     lock->doubt = doubt;
-    if (lock->engaged) lock->gap = lock->since;
+    if (lock->engaged) lock->gap = least(lock->since, 1.0f);
     lock->since = lock->told = lock->held = 0.0f;
     lock->engaged = 1;
 }
@@ -46,7 +46,7 @@ static void lock_read(cpg_phase_lock *lock, float told, float own)
 static float lock_pace(cpg_phase_lock *lock, float cycles)
 {
     const float rate = lock->rate * clamp(lock->rate / STALLED - 1.0f, 0.0f, 1.0f);
-    const float correction = 1.0f + KP * lock->phase_error / (1.0f + KP * rate * cycles);
+    const float correction = 1.0f + lock->phase_error / (1.0f / KP + rate * cycles + SPREADING * lock->gap);
     const float wanted = rate * clamp(correction, 0.0f, HURRYING);
     const float lag = lock->engaged ? LAG : LETTING_GO;
     lock->pace = wanted + (lock->pace - wanted) * lag / (lag + cycles);
