@@ -10,7 +10,7 @@ import numpy as np
 
 import oscdesign
 
-STIFFNESS, DAMPING = 7.0, 0.7  # of the joints' position control
+STIFFNESS, DAMPING = 7.0, 0.2  # of the joints' position control
 FIRST = [1.0, 0.4, 0.0, 0.7, 0.7]  # a guess
 NET = oscdesign.fit("swim", segments=2, limbs=True, period=1.5).model
 WORLD = gymnasium.make("Swimmer-v5")

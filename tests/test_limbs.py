@@ -142,6 +142,19 @@ def test_a_sense_moves_the_phase_as_it_says(published, trot, name):
     )
 
 
+@pytest.mark.parametrize("limbs", [False, True])
+def test_no_input_throws_a_recorded_joint_far_out_of_range(limbs):
+    leg = Target(reference.gait(0, 2), 1.0, ("hip", "knee"))
+    if limbs:
+        net = oscdesign.fit(leg, gait=[0, 0.5], limbs=True).model
+    else:
+        net = oscdesign.design_sense(oscdesign.fit(leg), "load", oscdesign.towards(0.1)).model
+    stepper = net.stepper(0.005)
+    outputs = np.array([stepper.step(load=700 * (k % 470 < 200))[:2] for k in range(2000)])
+    beyond = abs(outputs - outputs.clip(*leg.extent)) / np.ptp(leg.extent, axis=0)
+    assert beyond.max() < 0.15 and net.notes["senses"]["load"]["range"][1] > 0.15
+
+
 def test_the_sense_command_and_its_miss(trot, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     trot.model.save("net.json")

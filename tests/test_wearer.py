@@ -81,7 +81,7 @@ def test_bad_commands(walk, gaits):
             lambda: oscdesign.fit([one, replace(other, channels=("a", "hip"))], command=[1, 2]),
             "same",
         ),
-        (lambda: oscdesign.fit([one, in_radians], command=[1, 2]), "check units"),
+        (lambda: oscdesign.fit([one, in_radians], command=[1, 2]), "check their units"),
         (lambda: oscdesign.fit([one, thrice], command=[1, 2]), "too unlike"),
         (lambda: gaits["trot"].stepper(0.01).step(command=1), "takes no `command`"),
         (lambda: oscdesign.Stepper([walk, walk], 0.01), "loop of its own"),
@@ -135,6 +135,44 @@ def test_it_halts_and_resumes_with_its_wearer(make, walk, stop):
     phases = np.unwrap(phases, period=1)
     assert phases[900] - phases[stop] < 0.5 and phases[900] - phases[stop + 120] < 0.005
     assert not locked[stop + 120 : 900].any() and apart(phases, true)[1100:].max() < 0.04
+
+
+def test_catching_up_keeps_to_the_gaits_range(make, walk):
+    net = oscdesign.at_command(walk, 1)
+    stepper, cycle = make(net, 0.01, follow="hip"), stride(1).samples
+    for start in np.arange(10) / 10:
+        stepper.reset(phase=0.0)
+        for hip in stride(1).at(start + 0.014 * np.arange(150))[:, 0]:
+            stepper.follow({"hip": hip})
+            outputs = stepper.step()
+            assert (abs(outputs - outputs.clip(cycle.min(0), cycle.max(0))) < 1.5).all()
+
+
+def test_it_locks_again_after_the_stride_shrinks(make, walk):
+    stepper = make(walk.model, 0.01, follow="knee")
+    for k, knee in enumerate(stride(1).at(np.arange(2500) / 100)[:, 1]):
+        stepper.follow({"knee": 25 + (knee - 25) * (1.6 if k < 1030 else 0.6)})
+        stepper.step()
+    assert stepper.locked and apart(stepper.phase, 0) < 0.02
+
+
+@pytest.mark.parametrize("reading", [np.nan, 900.0])
+def test_a_sensor_that_stays_dead_halts_it(make, walk, reading):
+    hips = np.r_[
+        measured(np.arange(300) / 100), np.full(700, reading), measured(np.arange(400) / 100)
+    ]
+    phases, locked = followed(make(walk.model, 0.01, follow="hip"), hips)
+    phases = np.unwrap(phases, period=1)
+    assert phases[1000] - phases[300] < 1.2 and not locked[450:1000].any() and locked[-1]
+
+
+def test_the_first_recording_sets_the_phase_and_the_order_of_channels():
+    other = stride(1.8, 0.4)
+    swapped = Target(other.samples[:, ::-1], other.period, NAMES[::-1])
+    result = oscdesign.fit([stride(0.4), swapped], command=[1, 2])
+    assert result.model.channels == NAMES and "At 2: played from 60%" in str(result)
+    first = oscdesign.at_command(result, 1).stepper(0.01).outputs
+    assert first == pytest.approx(stride(0.4).samples[0], abs=0.5)
 
 
 def test_it_does_not_lock_to_what_is_no_stride(make, walk):

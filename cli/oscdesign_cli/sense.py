@@ -13,7 +13,7 @@ def sense(
     name: Annotated[str, typer.Argument(help="What the stepper will call it, such as touch.")],
     towards: Annotated[
         float | None,
-        typer.Option(metavar="PHASE", help="Hold the rhythm towards this phase, from 0 to 1."),
+        typer.Option(metavar="PHASE", help="Hurry before this phase, from 0 to 1, and lag after."),
     ] = None,
     response: Annotated[
         str | None,
@@ -22,6 +22,10 @@ def sense(
     gain: Annotated[float, typer.Option(help="A factor on the response.")] = 1.0,
     tol: Annotated[
         str | None, typer.Option(metavar="SHARE", help="Largest error. Default: 30%.")
+    ] = None,
+    max_input: Annotated[
+        float | None,
+        typer.Option(help="Hold inputs to this size. Default: what overshoots outputs by 10%."),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="The model file. Default: a new name.")
@@ -41,7 +45,7 @@ def sense(
             raise oscdesign.InputError("give either --towards or --response")
         samples = [gain * value for value in parsing.number_list("--response", response) or []]
         wanted = samples if towards is None else oscdesign.towards(towards, gain)
-        result = oscdesign.design_sense(model, name, wanted, parsing.share("--tol", tol))
+        result = oscdesign.design_sense(model, name, wanted, parsing.share("--tol", tol), max_input)
         path = output or unused(Path(f"{model.stem}-{name}.json"))
         if not result.passed:
             path = unused(path.with_stem(f"{path.stem}-missed"))

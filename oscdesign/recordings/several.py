@@ -19,11 +19,12 @@ _ALIKE = 0.5  # the least correlation of neighbours, whose blend would otherwise
 
 @dataclass(frozen=True, eq=False)
 class Recordings:
-    """By rising command, each shifted to match the middle one."""
+    """By rising command, with the phase and the order of channels of the one that was given first."""
 
     values: Array
     targets: tuple[Target, ...]
     inspections: tuple[Inspection | None, ...]
+    shifts: Array  # where in its own cycle each is at phase 0
 
     @classmethod
     def read(cls, sources: Any, command: Any, **reading: Any) -> Self:
@@ -40,12 +41,13 @@ class Recordings:
             raise InputError("`command` has a value twice: give each recording its own")
         order = np.argsort(values)
         read = [read_target(given[k], None, **reading) for k in order]
-        ordered, own = [cycle for cycle, _ in read if cycle], len(values) // 2
-        for k in sorted(range(len(ordered)), key=lambda k: abs(k - own))[1:]:
-            nearer = k + 1 if k < own else k - 1
-            pair = f"the recordings for {values[order[k]]:g} and {values[order[nearer]]:g}"
-            ordered[k] = _matched(ordered[k], ordered[nearer], pair)
-        return cls(values[order], tuple(ordered), tuple(found for _, found in read))
+        ordered, first = [cycle for cycle, _ in read if cycle], int(order.argmin())
+        values, shifts = values[order], np.zeros(len(values))
+        for k in sorted(range(len(values)), key=lambda k: abs(k - first))[1:]:
+            nearer = k + 1 if k < first else k - 1
+            pair = f"the recordings for {values[k]:g} and {values[nearer]:g}"
+            ordered[k], shifts[k] = _matched(ordered[k], ordered[nearer], pair)
+        return cls(values, tuple(ordered), tuple(found for _, found in read), shifts % 1)
 
     @property
     def own(self) -> int:
@@ -53,8 +55,14 @@ class Recordings:
 
     @property
     def remarks(self) -> list[str]:
-        """What was done to the others than the middle one."""
-        return [
+        """What was done to them, less the middle one's reading, which the summary shows."""
+        shifted = [
+            f"At {value:g}: played from {shift:.0%} of its cycle, to match the first recording, "
+            "which sets phase 0 and so when a foot lands."
+            for value, shift in zip(self.values, self.shifts, strict=True)
+            if 0.08 < shift < 0.92
+        ]
+        return shifted + [
             f"At {self.values[k]:g}: {remark}"
             for k, found in enumerate(self.inspections)
             if found and k != self.own
@@ -82,8 +90,8 @@ def stacked_name(channel: str, value: float) -> str:
     return f"{channel} at {value!r}"
 
 
-def _matched(target: Target, other: Target, pair: str) -> Target:
-    """With the other's order of channels, and shifted to its phase."""
+def _matched(target: Target, other: Target, pair: str) -> tuple[Target, float]:
+    """With the other's order of channels, and shifted to its phase; and that shift."""
     if set(target.channels) != set(other.channels):
         odd = sorted(set(target.channels) ^ set(other.channels))
         raise InputError(
@@ -93,19 +101,22 @@ def _matched(target: Target, other: Target, pair: str) -> Target:
     known = {n: a[..., order] for n in FROM_RECORDING if (a := getattr(target, n)) is not None}
     target = Target(target.samples[:, order], target.period, other.channels, **known)
     both = target.moving & other.moving
-    ratios = np.r_[target.deviation[both] / other.deviation[both]]
-    for what, ratio in ("period", target.period / other.period), ("size", np.median(ratios)):
-        if not 1 / 20 < ratio < 20:
-            raise InputError(
-                f"{pair} differ {max(ratio, 1 / ratio):.0f}-fold in {what}: check units"
-            )
-    likeness = fourier.correlations(target.samples[:, both], other.samples[:, both])
+    ratios = {"period": target.period / other.period}
+    for c in np.flatnonzero(both):
+        ratios[f"the size of {other.channels[c]!r}"] = target.deviation[c] / other.deviation[c]
+    for what, ratio in ratios.items():
+        if (fold := max(ratio, 1 / ratio)) > 30:
+            raise InputError(f"{pair} differ {fold:.0f}-fold in {what}: check their units")
+    likeness = np.zeros(1)
+    if both.any():
+        likeness = fourier.correlations(target.samples[:, both], other.samples[:, both])
     if likeness.max() < _ALIKE:
         raise InputError(
             f"{pair} are too unlike to blend, with a correlation of {likeness.max():.2f}: check "
-            "that each is one stride of the same gait, or fit them apart and `switch`"
+            "that each is one stride of the same gait, or fit them apart and switch between them"
         )
-    return target.resampled(len(target.samples) | 1, fourier.peak(likeness))
+    shift = fourier.peak(likeness)
+    return target.resampled(len(target.samples) | 1, shift), shift
 
 
 def _known(target: Target, name: str) -> Array:

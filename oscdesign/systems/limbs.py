@@ -11,6 +11,7 @@ import numpy as np
 
 from oscdesign.errors import InputError
 from oscdesign.systems.continuous import ContinuousNet
+from oscdesign.systems.readout import Readout
 from oscdesign.systems.system import System
 from oscdesign.values import Array, between, names, numbers, positive
 
@@ -95,7 +96,9 @@ class Limbs:
         """The first limb on its own, starting at its own phase 0 if the net does at its."""
         own = slice(self.neurons)
         W, x0 = (net.W - self.weights)[own, own], net.start[own]
-        return ContinuousNet(W, net.tau[own], net.bias[own], net.squash, x0=x0)
+        rows = net.readout.matrix[:, own].any(axis=1)
+        readout = Readout(net.readout.matrix[rows, own], net.readout.offset[rows])
+        return ContinuousNet(W, net.tau[own], net.bias[own], net.squash, readout, x0=x0)
 
 
 def turns_of(delays: Any) -> Any:

@@ -27,7 +27,7 @@ def check_name(name: object) -> None:
     plain = isinstance(name, str) and re.fullmatch("[a-z][a-z0-9]*(_[a-z0-9]+)*", name)
     if not plain or keyword.iskeyword(str(name)) or name in _TAKEN:
         raise InputError(
-            f"{name!r} cannot name a sense, as it becomes an argument of `step`: use small "
+            f"{name!r} cannot name a sense, as it becomes an argument of step(): use small "
             "letters, digits and underscores, as in foot_load, and no name that is taken"
         )
 

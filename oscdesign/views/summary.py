@@ -9,6 +9,7 @@ from oscdesign.analysis.performance import Performance
 from oscdesign.analysis.robustness import STARTS
 from oscdesign.numerics import fourier
 from oscdesign.systems.limbs import Limbs
+from oscdesign.systems.senses import senses_of
 from oscdesign.training.accuracy import DEFAULT_TOL, allowances, is_noisy
 from oscdesign.training.result import FitResult
 from oscdesign.training.senses import SenseResult
@@ -107,9 +108,10 @@ def _limb_rows(result: FitResult) -> list[tuple[str, str]]:
         ("limbs", f"{len(limbs)} of {limbs.neurons} neurons each, at delays {delays}"),
         ("lock", f"{lock}, from each of {limb_phases.STARTS} random starts"),
     ]
-    if result.load_error is not None:
+    if result.load_error is not None and "load" in senses_of(result.model):
+        most = senses_of(result.model)["load"].range[1]
         text = f"holds a leg towards mid-stance, with an error of {result.load_error:.0%}"
-        rows.append(("load", f"{text} in that response"))
+        rows.append(("load", f"{text}; counted up to {most:.2g} of the weight"))
     return rows
 
 
@@ -119,6 +121,8 @@ def sense_summary(result: SenseResult) -> str:
         f"Designed the sense {result.name!r}." if result.passed else "Missed the wanted response.",
         f"  error     {100 * result.error:.3g}% RMS of that response, for small inputs",
         f"  takes     {counted(count, 'value')}, held from {least:.3g} to {most:.3g}",
+        f"  rate      changes by up to {most * np.abs(result.found).max():.0%} in that range",
+        f"  overshoot up to {result.overshoot:.0%} of an output's range, by inputs held or pulsed",
     ]
     advice = (
         "A net can answer only as its neurons' own phase responses do. For a designed one those "

@@ -62,7 +62,7 @@ def cost_of(setup: Setup, sizes: dict[str, int], of_nets: list[int], table_bytes
         gaits * (sizes["WIDTH"] + 4 * signals + 3),
         3 * recordings + 1 if recordings > 1 else 3,
         5 * limbs + 3 if limbs else 0,
-        sizes["FILTERS"] * (unknowns**2 + unknowns + 1) + followed * (2 + sizes["KNOTS"]) + 5
+        sizes["FILTERS"] * (unknowns**2 + unknowns + 1) + followed * (2 + sizes["KNOTS"]) + 6
         if followed
         else 0,
     ]
@@ -75,7 +75,7 @@ def cost_of(setup: Setup, sizes: dict[str, int], of_nets: list[int], table_bytes
     if followed:
         each_channel = unknowns**2 + 11 * unknowns + 5 * gaits * recordings + 40
         each_tick += sizes["FILTERS"] * (18 * unknowns + 25 + followed * each_channel)
-        each_tick += 90 * max(limbs, 1)  # reading the net's own phase
+        each_tick += 22 * outputs + 90 * max(limbs, 1)  # braking, and the net's own phase
     steps = [setup.dt / gait.playback.runner.step for gait in setup.prepared]
     mean = playing + max(count * cost for count, cost in zip(steps, of_nets, strict=True))
     # In a switch two nets play, and at worst both at the higher frequency.

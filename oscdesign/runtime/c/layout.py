@@ -54,6 +54,7 @@ class Layout:
     def floats(self) -> dict[str, Array]:
         setup, governor = self.setup, self.setup.governor
         tables = {"ACCELERATION": setup.acceleration, "SPEEDS": setup.prepared[0].speeds}
+        tables["EXTENT"] = setup.extent
         if governor.limits is not None:
             tables["LOWEST"] = _inside(governor.limits[0], np.inf)
             tables["HIGHEST"] = _inside(governor.limits[1], -np.inf)

@@ -1,6 +1,7 @@
 """The step and its commands, as pure functions of a state, for NumPy and JAX arrays alike."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from oscdesign.runtime.loop import readings, slide, wearer
 from oscdesign.runtime.loop.bounds import UNBOUNDED
 from oscdesign.runtime.loop.easing import Blend, Smooth
 from oscdesign.runtime.loop.footfalls import Footfalls
-from oscdesign.runtime.loop.governor import Motion
+from oscdesign.runtime.loop.governor import Limits, Motion
 from oscdesign.runtime.loop.ops import PLAIN, Number, Ops
 from oscdesign.runtime.loop.phase_lock import Lock
 from oscdesign.runtime.loop.playback import Track
@@ -118,11 +119,7 @@ class ControlLoop:
         tracks = tuple(later)
 
         reference = reference_of(ops, setup, controls, tracks)
-        if ops is PLAIN and (passed := setup.governor.passed(motion, reference, tick, last_tick)):
-            motion = passed
-        else:
-            bound = self._most_acceleration(ops, controls)
-            motion = setup.governor.follow(ops, motion, reference, bound, tick, last_tick)
+        motion = self._governed(ops, controls, motion, reference, tick, last_tick)
         return State(controls, tracks, motion, ops.number(tick), cadence), motion.outputs.copy()
 
     def outputs(self, state: State) -> Array:
@@ -270,6 +267,36 @@ class ControlLoop:
         moving = Motion(setup.governor.within(ops, reference), move, reference)
         moving = ops.pick(controls.fade.share.value < 1, motion, moving)
         return ops.pick(controls.started == 0, (jumped, moving), (controls, motion))
+
+    def _governed(
+        self,
+        ops: Ops,
+        controls: Controls,
+        motion: Motion,
+        reference: Array,
+        dt: Number,
+        last_dt: Number,
+    ) -> Motion:
+        governor, engaged = self.setup.governor, controls.lock.engaged > 0
+        if ops is PLAIN:
+            span = self._span(ops, controls, reference) if engaged else None
+            if passed := governor.passed(motion, reference, dt, last_dt, span):
+                return passed
+        bound = self._most_acceleration(ops, controls)
+        follow = partial(governor.follow, ops, motion, reference, bound, dt, last_dt)
+        spanned = partial(self._span, ops, controls, reference)
+        return ops.either(engaged, lambda: follow(spanned()), lambda: follow(None))
+
+    def _span(self, ops: Ops, controls: Controls, reference: Array) -> Limits:
+        """A lock can outrun the bound on acceleration, so outputs brake for the gait's range."""
+        xp, (low, high) = ops.xp, map(ops.column, self.setup.extent)
+        size, (share, stand, _, _) = controls.amplitude.value, controls.fade
+        wider = (high - low) * xp.maximum(abs(size - 0.5) - 0.5, 0)  # beyond 1, or under 0
+        wider = wider + ops.pick(controls.lock.engaged > 0, 0.0, UNBOUNDED)
+        posed = ops.pick(share.value < 1, stand.goal, reference)
+        low = xp.minimum(low - wider, xp.minimum(reference, posed))
+        high = xp.maximum(high + wider, xp.maximum(reference, posed))
+        return low, high
 
     def _most_acceleration(self, ops: Ops, controls: Controls) -> Array:
         """It grows as the steady peak does, with whatever the controls ask for beyond 1."""

@@ -20,6 +20,8 @@ ADAPTING, FORGETTING = 0.06, 0.01  # the shares of a miss and of the habit, in a
 SETTLE, BAND, QUIET_RATE = 0.07, 0.2, 0.5
 FITTING, LOST = 0.2, 1.2  # mean squared misses: the most for a lock, and the least for a halt
 FIRST_MISFIT, JUDGING = 0.3, 0.3  # that mean at first, and the time over which it is taken
+SMALLEST, LARGEST, SLOWEST = 0.51, 1.69, 0.35  # the gains and the rate of what is still a stride
+PUZZLED = 24.0  # moves by BAND, about a stride's, after which it begins afresh if none fits
 
 
 class Follower(NamedTuple):
@@ -31,6 +33,7 @@ class Follower(NamedTuple):
     quiet: Number = 0.0  # strides since then
     quiet_rate: Number = 1.0
     misfit: Number = FIRST_MISFIT
+    puzzled: Number = 0.0  # how often the channels have moved in a way that is no stride
 
     @staticmethod
     def of(names: Sequence[str]) -> "Follower":
@@ -39,9 +42,19 @@ class Follower(NamedTuple):
         return Follower(dict.fromkeys(names), FilterBank.of(count), *arrays)
 
     def read(
-        self, ops: Ops, samples: Array, seen: Array, gap: Number, cycle: Cycle, longest_quiet: float
+        self,
+        ops: Ops,
+        samples: Array,
+        seen: Array,
+        lost: Number,
+        gap: Number,
+        cycle: Cycle,
+        longest_quiet: float,
     ) -> tuple["Follower", Number]:
-        """The follower after these samples, and whether the net should halt."""
+        """The follower after these samples, and whether the net should halt.
+
+        `lost` counts the samples that are not `seen` because they are impossible, or long overdue.
+        """
 
         def habitual(phases: Array) -> tuple[Array, Array]:
             values, slopes = cycle(phases)
@@ -49,7 +62,10 @@ class Follower(NamedTuple):
             return values + more, slopes + steeper
 
         bank, misses = self.bank.read(ops, samples, seen, gap, habitual)
-        leader, misfit = bank.leader, misses / ops.clip(seen.sum(), 1, len(seen))
+        leader, misfit = (
+            bank.leader,
+            (misses + 2 * LOST * lost) / ops.clip(seen.sum() + lost, 1, len(seen)),
+        )
         misfit = misfit + (self.misfit - misfit) * JUDGING / (JUDGING + gap)
 
         levels = self.levels + seen * (samples - self.levels) * (gap / (SETTLE + gap))
@@ -68,7 +84,21 @@ class Follower(NamedTuple):
         near = ops.xp.maximum(1 - apart, 0)[:, None] * step * seen
         habit = self.habit + near * (ADAPTING * miss - FORGETTING * self.habit)
         bank = bank.restarted(ops, gap)
-        return Follower(self.names, bank, habit, levels, anchors, quiet, quiet_rate, misfit), halts
+        later = Follower(self.names, bank, habit, levels, anchors, quiet, quiet_rate, misfit)
+        # The filters share a gain, offsets and a habit. If those are wrong, all start afresh.
+        puzzled = self.puzzled + ops.pick(quiet > 0, 0.0, ops.pick(later.fits, -1.0, 1.0))
+        puzzled = ops.pick(quiet > longest_quiet, 0.0, ops.clip(puzzled, 0.0, PUZZLED))
+        if ops.perhaps(puzzled == PUZZLED):
+            fresh = later._replace(bank=FilterBank.of(len(seen)), habit=0 * habit)
+            return ops.pick(puzzled == PUZZLED, fresh, later._replace(puzzled=puzzled)), halts
+        return later._replace(puzzled=puzzled), halts
+
+    @property
+    def fits(self) -> Number:
+        """Whether the samples are a stride of a likely size and cadence."""
+        leader = self.bank.leader
+        sized = (leader[GAIN] > SMALLEST) & (leader[GAIN] < LARGEST)
+        return (self.misfit < FITTING) & sized & (leader[RATE] > SLOWEST)
 
 
 def looked_up(ops: Ops, table: Array, phases: Array) -> tuple[Array, Array]:

@@ -14,6 +14,8 @@ from oscdesign.values import Array
 # second is above that motion's peak, so a gait that stays inside its limits is never braked.
 REJOINING, BRAKING = 0.4, 0.85
 
+Limits = tuple[Array, Array] | None  # low and high
+
 
 class Motion(NamedTuple):
     outputs: Array
@@ -23,7 +25,7 @@ class Motion(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Governor:
-    limits: tuple[Array, Array] | None
+    limits: Limits
     max_rate: Array | None
     dt: float
     gentle: Array  # a change of the move in a tick of `dt` that is always allowed
@@ -31,7 +33,9 @@ class Governor:
     def within(self, ops: Ops, values: Array) -> Array:
         return values if self.limits is None else _clip(ops, values, *map(ops.column, self.limits))
 
-    def passed(self, motion: Motion, reference: Array, dt: float, last_dt: float) -> Motion | None:
+    def passed(
+        self, motion: Motion, reference: Array, dt: float, last_dt: float, span: Limits
+    ) -> Motion | None:
         """What `follow` would give, where a few NumPy calls show that no bound applies."""
         outputs, coasting, last_reference = motion
         if outputs is not last_reference and (outputs != last_reference).any():
@@ -43,41 +47,57 @@ class Governor:
         beyond = abs(move - coasting) > gentle
         if self.max_rate is not None:
             beyond |= abs(move) > self.max_rate * dt
-        if self.limits is not None:
+        if self.limits or span:
             stop = reference + move * abs(move) / (2 * BRAKING * gentle)
-            beyond |= (stop < self.limits[0]) | (stop > self.limits[1])
+            for low, high in filter(None, (self.limits, span)):
+                beyond |= (stop < low) | (stop > high)
         return None if any(beyond.tolist()) else Motion(reference, move, reference)
 
     def follow(
-        self, ops: Ops, motion: Motion, reference: Array, most: Array, dt: Number, last_dt: Number
+        self,
+        ops: Ops,
+        motion: Motion,
+        reference: Array,
+        most: Array,
+        dt: Number,
+        last_dt: Number,
+        span: Limits,
     ) -> Motion:
-        """One tick of `dt`, after one of `last_dt`. `most` is the bound on acceleration."""
+        """One tick of `dt`, after one of `last_dt`.
+
+        `most` is the bound on acceleration. The outputs brake for `span` as far as that allows.
+        """
         xp, outputs = ops.xp, motion.outputs
         change = most * (dt * dt)  # that the move may undergo in a tick
         gap, rejoining = motion.reference - outputs, REJOINING * change
         closable = xp.maximum(_stoppable(ops, abs(gap), rejoining), rejoining)
         whole = reference - outputs
         move = whole - (gap - _clip(ops, gap, -closable, closable))
+        if span is not None:
+            move = _braked(ops, move, outputs - span[0], span[1] - outputs, change)
         coasting, change_now = motion.move * (dt / last_dt), change * ((1 + last_dt / dt) / 2)
         move = _clip(ops, move, coasting - change_now, coasting + change_now)
         if self.max_rate is not None:
             most_move = ops.column(self.max_rate) * dt
             move = _clip(ops, move, -most_move, most_move)
-        if self.limits is not None:
-            low, high = map(ops.column, self.limits)
-            # From a first pose outside the limits, an output may only move towards them.
-            low, high = xp.minimum(low, outputs), xp.maximum(high, outputs)
-            rooms, braking = (outputs - low, high - outputs), BRAKING * change
-            down, up = (xp.minimum(_stoppable(ops, room, braking), room) for room in rooms)
-            move = _clip(ops, move, -down, up)
-        outputs = xp.where(move == whole, reference, outputs + move)
-        if self.limits is not None:
-            outputs = _clip(ops, outputs, low, high)
-        return Motion(outputs, move, reference)
+        if self.limits is None:
+            return Motion(xp.where(move == whole, reference, outputs + move), move, reference)
+        low, high = map(ops.column, self.limits)
+        move = _braked(ops, move, outputs - low, high - outputs, change)
+        later = xp.where(move == whole, reference, outputs + move)
+        later = _clip(ops, later, xp.minimum(low, outputs), xp.maximum(high, outputs))
+        return Motion(later, move, reference)
 
     def rates(self, ops: Ops, motion: Motion, of_reference: Array, dt: Number) -> Array:
         rates = ops.xp.where(motion.outputs == motion.reference, of_reference, motion.move / dt)
         return rates if self.max_rate is None else _clip(ops, rates, -self.max_rate, self.max_rate)
+
+
+def _braked(ops: Ops, move: Array, below: Array, above: Array, change: Array) -> Array:
+    """With this much room each way. An output that began outside may only move inwards."""
+    rooms = ops.xp.maximum(below, 0), ops.xp.maximum(above, 0)
+    down, up = (ops.xp.minimum(_stoppable(ops, room, BRAKING * change), room) for room in rooms)
+    return _clip(ops, move, -down, up)
 
 
 def _stoppable(ops: Ops, distance: Array, change: Array) -> Array:

@@ -40,6 +40,7 @@ JAX = Ops(
     xp=jnp,
     perhaps=lambda condition: condition is not False,
     pick=_pick,
+    either=lambda condition, one, other: jax.lax.cond(jnp.any(condition), one, other),
     clip=jnp.clip,
     column=lambda constant: constant,
     number=lambda value: jnp.asarray(value, float),

@@ -23,6 +23,8 @@ class Ops:
     # `if perhaps(c):` guards work that changes nothing unless c holds. JAX always does that work.
     perhaps: Callable[[Number], bool]
     pick: Callable[[Number, Any, Any], Any]  # (condition, one value or tuple, another)
+    # Calls the first function if the condition holds anywhere in a batch, and else the second.
+    either: Callable[[Number, Callable[[], Any], Callable[[], Any]], Any]
     clip: Callable[[Number, Number, Number], Number]
     column: Callable[[Array], Array]  # a constant vector, shaped to broadcast against the state
     number: Callable[[Any], Number]
@@ -43,6 +45,7 @@ PLAIN = Ops(
     xp=np,
     perhaps=bool,
     pick=lambda condition, one, other: one if condition else other,
+    either=lambda condition, one, other: one() if condition else other(),
     clip=lambda x, low, high: low if x < low else high if x > high else x,
     column=lambda constant: constant,
     number=float,

@@ -10,7 +10,7 @@ from oscdesign.errors import InputError
 from oscdesign.numerics import fourier
 from oscdesign.runtime.loop.bounds import UNBOUNDED
 from oscdesign.runtime.loop.filter_bank import PHASE, RATE
-from oscdesign.runtime.loop.follower import BAND, FITTING, Follower, looked_up
+from oscdesign.runtime.loop.follower import BAND, Follower, looked_up
 from oscdesign.runtime.loop.ops import Number, Ops
 from oscdesign.runtime.loop.phase_lock import FIRST_DOUBT
 from oscdesign.runtime.loop.readings import one
@@ -20,6 +20,7 @@ from oscdesign.values import Array
 
 ROWS = 64  # of a cycle's table
 WILD = 8.0  # standard deviations; a sample further than this from the mean is a glitch
+UNSEEN = 1.0  # cycles without a sample, after which it halts
 _QUIET_MARGIN, _LEAST_QUIET = 0.25, 0.55  # strides, as wearers linger where the model does not
 
 
@@ -62,7 +63,7 @@ def followed(
 ) -> Controls:
     """`phase` is the net's own."""
     if not isinstance(measured, Mapping):
-        raise InputError("give `follow` the channels by name, as in {'hip': 12.3}")
+        raise InputError("give follow() the channels by name, as in {'hip': 12.3}")
     xp, lock, follower = ops.xp, controls.lock, controls.follower
     if not measured:
         return controls
@@ -74,8 +75,12 @@ def followed(
         follower = ops.pick(lock.engaged == 0, Follower.of(names), follower)
     given = xp.asarray([one(ops, name, measured.get(name), UNBOUNDED) for name in names])
     samples = (given - templates.mean) / templates.deviation
-    seen = abs(samples) < WILD
-    if not ops.perhaps(seen.any()):
+    seen, absent = abs(samples) < WILD, (given == UNBOUNDED).all()
+    # A wearer who cannot be seen is not walked on.
+    overdue = absent & ((lock.engaged == 0) | (lock.since > UNSEEN))
+    lost = ops.pick(overdue, 1, (~seen & (given < UNBOUNDED)).sum())
+    gap, read = ops.pick(overdue, UNSEEN, lock.since), seen.any() | (lost > 0)
+    if not ops.perhaps(read):
         return controls._replace(follower=follower)
 
     shares = controls.shares.value if setup.commands else controls.mix.value
@@ -87,9 +92,9 @@ def followed(
 
     with ops.precise():
         samples, quiet = xp.where(seen, samples, 0), templates.longest_quiet
-        later, halts = follower.read(ops, samples, 1.0 * seen, lock.since, cycle, quiet)
+        later, halts = follower.read(ops, samples, 1.0 * seen, lost, gap, cycle, quiet)
     found, rate = (ops.number(later.bank.leader[k]) for k in (PHASE, RATE))
-    doubt = ops.pick(later.misfit < FITTING, 0.0, FIRST_DOUBT)
+    doubt = ops.pick(later.fits, 0.0, FIRST_DOUBT)
     steered = lock.set(ops, ops.pick(halts, 0.0, rate), found - phase, doubt)
-    follower, lock = ops.pick(seen.any(), (later, steered), (follower, lock))
+    follower, lock = ops.pick(read, (later, steered), (follower, lock))
     return controls._replace(follower=follower, lock=lock, busy=1.0)

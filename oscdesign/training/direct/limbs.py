@@ -28,14 +28,14 @@ from oscdesign.training.judge import (
     retimed,
 )
 from oscdesign.training.result import FitResult
-from oscdesign.training.senses import closest_weights, towards, with_sense
+from oscdesign.training.senses import closest_weights, design_sense, towards, with_sense
 from oscdesign.values import Array, Progress
 
 MOST_LIMBS, MOST_NEURONS = 32, 256
 LIMBS_TOL = 0.02  # delays that are not quarters of a cycle bend each limb by about 1%
 COUPLING = 0.35  # a stronger one locks sooner, but bends the limbs more
 LOAD_GAIN = 0.75  # the most by which the body's whole weight changes a leg's rate
-_LOAD_RANGE = (0.0, 2.0)
+_MOST_LOAD = 2.0
 _TRIAL_LOAD = 0.15  # at mid-stance, in the run that a limb is fitted along
 # A load widens the pacemaker's circle. A built-in leg's step grows as this power of its radius,
 # which is what carries a loaded leg over rough ground.
@@ -58,11 +58,19 @@ def design_limbs(
     if neurons is not None and (neurons % count or neurons < 2 * count):
         raise InputError(f"`neurons` must be a multiple of the {count} limbs, from {2 * count}")
     driver, load, missed = pacemaker.rounded(), None, None
+    wanted = towards((legs.duty or 0) / 2, LOAD_GAIN)(np.arange(PHASES) / PHASES)
     if legs.duty is not None:
-        wanted = towards(legs.duty / 2, LOAD_GAIN)(np.arange(PHASES) / PHASES)
         load, found = closest_weights(driver.net, driver.cycle, wanted)
         missed = float(np.linalg.norm(found - wanted) / np.linalg.norm(wanted))
         driver = _loaded(driver, load, legs)
+
+    def sense_of(limb: FitResult) -> Sense | None:
+        if load is None or limb.cycle is None:
+            return None
+        if legs.rest is not None:  # a built-in leg is meant to step further under load
+            return Sense(np.pad(load, (0, limb.neurons - 2))[:, None], np.array([0, _MOST_LOAD]))
+        sense = design_sense(limb, "load", wanted).sense
+        return Sense(sense.weights, sense.range.clip(0, _MOST_LOAD))
 
     def attempts() -> Iterator[FitResult]:
         each, most = neurons and neurons // count, MOST_NEURONS // count
@@ -70,7 +78,7 @@ def design_limbs(
         for k, more in enumerate(np.array([1, 1.5, 2.2]) * (2 if tol else 1)):
             limb = design(legs.leg, tol, each, seed + k, progress, care * more, driver, most)
             progress("coupling the limbs", None)
-            result = _judged(_coupled(limb, legs, load), legs, limb, tol)
+            result = _judged(_coupled(limb, legs, sense_of(limb)), legs, limb, tol)
             advice = "Raise `tol`, or drop `limbs`." if limb.passed else limb.advice
             yield replace(result, advice=advice, load_error=missed)
 
@@ -111,7 +119,7 @@ def _loaded(driver: Pacemaker, load: Array, legs: Legs) -> Pacemaker:
     return replace(orbit, size=size**_GROWTH, rest=legs.rest)
 
 
-def _coupled(limb: FitResult, legs: Legs, load: Array | None) -> ContinuousNet:
+def _coupled(limb: FitResult, legs: Legs, load: Sense | None) -> ContinuousNet:
     one, delays = limb.model, np.array(legs.gait.offsets)
     assert isinstance(one, ContinuousNet)
     limbs, each = Limbs(legs.gait.legs, delays, COUPLING, legs.duty, one.size), np.eye(len(delays))
@@ -127,8 +135,7 @@ def _coupled(limb: FitResult, legs: Legs, load: Array | None) -> ContinuousNet:
     )
     if load is None:
         return net
-    weights = np.kron(each, np.pad(load, (0, one.size - 2))[:, None])
-    return with_sense(net, "load", Sense(weights, np.array(_LOAD_RANGE)))
+    return with_sense(net, "load", Sense(np.kron(each, load.weights), load.range))
 
 
 def _judged(net: ContinuousNet, legs: Legs, limb: FitResult, tol: float | None) -> FitResult:

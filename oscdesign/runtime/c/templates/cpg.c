@@ -164,7 +164,7 @@ void cpg_step_dt(cpg_state *s, float *out, float given)
     change = agility(s) * dt * dt;
     for (c = 0; c < CPG_OUTPUTS; c++) {
         const float size = most(fabsf(value_of(&s->size[c])), 1.0f);
-        govern(&s->motion[c], c, out[c], s->acceleration[c] * size * change, dt, ratio);
+        govern(s, c, out[c], s->acceleration[c] * size * change, dt, ratio);
         out[c] = s->motion[c].output;
     }
     s->dt = dt;

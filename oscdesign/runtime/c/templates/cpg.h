@@ -62,7 +62,7 @@ typedef struct {
 typedef struct {
     cpg_filter filter[CPG_FILTERS];
     float habit[CPG_FOLLOWED][CPG_KNOTS], level[CPG_FOLLOWED], anchor[CPG_FOLLOWED];
-    float quiet, quiet_rate, misfit, turn;
+    float quiet, quiet_rate, misfit, puzzled, turn;
     int begun;
 } cpg_follower;
 #endif

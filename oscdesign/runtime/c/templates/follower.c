@@ -13,16 +13,24 @@ static void filter_start(cpg_filter *f)
         for (j = 0; j < UNKNOWNS; j++) f->covariance[i][j] = i == j ? FIRST_VARIANCE[i] : 0.0f;
 }
 
-static void follower_start(cpg_follower *b)
+static void bank_start(cpg_follower *b)
 {
     int k;
-    zero(b, sizeof *b);
+    zero(b->filter, sizeof b->filter);
+    zero(b->habit, sizeof b->habit);
+    b->turn = b->puzzled = 0.0f;
     for (k = 0; k < CPG_FILTERS; k++) {
         b->filter[k].mean[PHASE] = (float)k / CPG_FILTERS;
         b->filter[k].mean[RATE] = 1.0f;
         b->filter[k].mean[GAIN] = FIRST_GAIN;
         filter_start(&b->filter[k]);
     }
+}
+
+static void follower_start(cpg_follower *b)
+{
+    zero(b, sizeof *b);
+    bank_start(b);
     b->quiet_rate = 1.0f;
     b->misfit = FIRST_MISFIT;
     b->begun = 1;
@@ -149,32 +157,49 @@ static void learn_habit(cpg_state *s, const float *leader, int c, float sample, 
     habit[next] += step * (along - (float)knot) * (lesson - FORGETTING * habit[next]);
 }
 
+/* Whether the samples are a stride of a likely size and cadence. */
+static int fits(const cpg_follower *b, const float *leader)
+{
+    return b->misfit < FITTING && leader[GAIN] > SMALLEST && leader[GAIN] < LARGEST &&
+           leader[RATE] > SLOWEST;
+}
+
 void cpg_follow(cpg_state *s, const float *measured)
 {
-    const float gap = s->lock.since;
     cpg_follower *b = &s->follower;
     const cpg_filter *leader = b->filter;
-    float samples[CPG_FOLLOWED], misfit = 0.0f;
-    int seen[CPG_FOLLOWED], count = 0, halts, c, k;
+    float samples[CPG_FOLLOWED], misfit = 0.0f, gap = s->lock.since;
+    int seen[CPG_FOLLOWED], count = 0, lost = 0, halts, c, k;
     for (c = 0; c < CPG_FOLLOWED; c++) {
         samples[c] = (finite_or(measured[c], 0.0f) - FOLLOWED_MEAN[c]) / FOLLOWED_DEVIATION[c];
         seen[c] = is_finite(measured[c]) && fabsf(samples[c]) < WILD;
         count += seen[c];
+        lost += is_finite(measured[c]) && !seen[c];
     }
-    if (!count) return;
+    if (!count && !lost) { /* a wearer who cannot be seen is not walked on */
+        if (s->lock.engaged && gap <= UNSEEN) return;
+        lost = 1;
+        gap = UNSEEN;
+    }
     if (!s->lock.engaged || !b->begun) follower_start(b);
     for (k = 0; k < CPG_FILTERS; k++) {
         const float misses = filter_read(s, &b->filter[k], samples, seen, gap);
         if (k && b->filter[k].cost >= leader->cost) continue;
         leader = &b->filter[k];
-        misfit = misses / (float)count;
+        misfit = (misses + 2.0f * LOST * (float)lost) / (float)(count + lost);
     }
     b->misfit = misfit + (b->misfit - misfit) * JUDGING / (JUDGING + gap);
     halts = is_standing(b, samples, seen, gap, leader->mean[RATE]) || b->misfit > LOST;
     for (c = 0; c < CPG_FOLLOWED; c++)
         if (seen[c] && !halts && b->misfit < FITTING) learn_habit(s, leader->mean, c, samples[c], gap);
     restart_one(b, leader, gap);
+    if (b->quiet == 0.0f) b->puzzled = most(b->puzzled + (fits(b, leader->mean) ? -1.0f : 1.0f), 0.0f);
+    if (b->quiet > LONGEST_QUIET[0]) b->puzzled = 0.0f;
+    if (b->puzzled >= PUZZLED) { /* the filters share a gain, offsets and a habit, which may be wrong */
+        bank_start(b);
+        leader = b->filter;
+    }
     lock_set(&s->lock, halts ? 0.0f : leader->mean[RATE], leader->mean[PHASE] - cpg_phase(s),
-             b->misfit < FITTING ? 0.0f : FIRST_DOUBT);
+             fits(b, leader->mean) ? 0.0f : FIRST_DOUBT);
 }
 #endif
