@@ -69,6 +69,13 @@ def speeds(folder, net):
     jobs["Python, 500 Hz, with limits and a changing speed"] = lambda: microseconds(
         lambda: busy.step(next(speed), 0.9)
     )
+    limbs, load = (
+        oscdesign.fit("trot", period=0.5, limbs=True).model.stepper(0.002),
+        np.full(4, 0.2),
+    )
+    jobs["Python, a trot of four limbs with `load`, 500 Hz"] = lambda: microseconds(
+        lambda: limbs.step(load=load)
+    )
     rounds = [[job() for job in jobs.values()] for _ in range(ROUNDS)]
     times = dict(zip(jobs, zip(*rounds, strict=True), strict=True))
     means = {name: np.median([each.mean() for each in runs]) for name, runs in times.items()}

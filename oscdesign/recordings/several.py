@@ -19,7 +19,7 @@ _ALIKE = 0.5  # the least correlation of neighbours, whose blend would otherwise
 
 @dataclass(frozen=True, eq=False)
 class Recordings:
-    """By rising command, with the phase and the order of channels of the one that was given first."""
+    """By rising command, with the phase and order of channels of the one given first."""
 
     values: Array
     targets: tuple[Target, ...]

@@ -112,13 +112,18 @@ class ControlLoop:
                 controls, motion = self._first(ops, controls, tracks, motion)
             controls, cadence = controls.after(ops, setup, tick)
 
-        cycles, most, later = cadence * tick, self._most_cycles * longest, []
-        for k, gait in enumerate(setup.prepared):
-            own = cycles if len(tracks) == 1 else ops.pick(controls.plays(k), cycles, 0.0)
-            later.append(gait.playback.advance(ops, tracks[k], own, controls.drive, most))
-        tracks = tuple(later)
-
+        cycles, most, drive = cadence * tick, self._most_cycles * longest, controls.drive
+        if len(tracks) == 1:
+            tracks = (setup.prepared[0].playback.advance(ops, tracks[0], cycles, drive, most),)
+        else:
+            shares = (ops.pick(controls.plays(k), cycles, 0.0) for k in range(len(tracks)))
+            playing = zip(setup.prepared, tracks, shares, strict=True)
+            tracks = tuple([g.playback.advance(ops, t, own, drive, most) for g, t, own in playing])
         reference = reference_of(ops, setup, controls, tracks)
+        if ops is PLAIN:
+            span = self._span(ops, controls, reference) if controls.lock.engaged else None
+            if passed := setup.governor.passed(motion, reference, tick, last_tick, span):
+                return State(controls, tracks, passed, tick, cadence), reference.copy()
         motion = self._governed(ops, controls, motion, reference, tick, last_tick)
         return State(controls, tracks, motion, ops.number(tick), cadence), motion.outputs.copy()
 
@@ -261,12 +266,19 @@ class ControlLoop:
         gait = setup.prepared[0]
         frequency = ops.number(ops.weighted(shares.value, gait.speeds)) / gait.period
         jumped = controls._replace(speed=speed, amplitude=size, shares=shares, frequency=frequency)
-        reference = reference_of(ops, setup, jumped, tracks)
-        steps = speed.value * frequency * self.dt * gait.playback.lap
-        move = size.value * gait.swing(ops, tracks[0].slopes(ops), shares.value) * steps
-        moving = Motion(setup.governor.within(ops, reference), move, reference)
-        moving = ops.pick(controls.fade.share.value < 1, motion, moving)
-        return ops.pick(controls.started == 0, (jumped, moving), (controls, motion))
+
+        def moving() -> Motion:
+            reference = reference_of(ops, setup, jumped, tracks)
+            steps = speed.value * frequency * self.dt * gait.playback.lap
+            move = size.value * gait.swing(ops, tracks[0].slopes(ops), shares.value) * steps
+            return ops.pick(
+                jumps, Motion(setup.governor.within(ops, reference), move, reference), motion
+            )
+
+        jumps = (controls.started == 0) & (controls.fade.share.value == 1)  # a pose stays as it is
+        return ops.pick(controls.started == 0, jumped, controls), ops.either(
+            jumps, moving, lambda: motion
+        )
 
     def _governed(
         self,
@@ -278,10 +290,6 @@ class ControlLoop:
         last_dt: Number,
     ) -> Motion:
         governor, engaged = self.setup.governor, controls.lock.engaged > 0
-        if ops is PLAIN:
-            span = self._span(ops, controls, reference) if engaged else None
-            if passed := governor.passed(motion, reference, dt, last_dt, span):
-                return passed
         bound = self._most_acceleration(ops, controls)
         follow = partial(governor.follow, ops, motion, reference, bound, dt, last_dt)
         spanned = partial(self._span, ops, controls, reference)

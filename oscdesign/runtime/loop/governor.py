@@ -51,7 +51,7 @@ class Governor:
             stop = reference + move * abs(move) / (2 * BRAKING * gentle)
             for low, high in filter(None, (self.limits, span)):
                 beyond |= (stop < low) | (stop > high)
-        return None if any(beyond.tolist()) else Motion(reference, move, reference)
+        return None if True in beyond.tolist() else Motion(reference, move, reference)
 
     def follow(
         self,

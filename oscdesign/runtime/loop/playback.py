@@ -29,7 +29,7 @@ from oscdesign.values import Array
 
 CHECKPOINTS, DIAL = 16, 64
 _FEWEST_STEPS = 64  # in a period; they keep a pacemaker's period within 3 parts in a million
-_STEP_ERROR = 2e-3  # the most that the steps may cost an output, in its standard deviations
+_STEP_ERROR = 2.5e-3  # the most that the steps may cost an output, in its standard deviations
 
 
 class Track(NamedTuple):

@@ -121,7 +121,7 @@ class Setup:
 
     @cached_property
     def extent(self) -> Array:
-        """Two rows: a little under each channel's lowest value in any gait, and over its highest."""
+        """Two rows: just under each channel's lowest value in any gait, and over its highest."""
         values = np.vstack([cycle for gait in self.prepared for cycle in gait.cycles])
         margin = 0.01 * np.ptp(values, axis=0)
         return np.array([values.min(axis=0) - margin, values.max(axis=0) + margin])

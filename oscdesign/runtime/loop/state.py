@@ -110,9 +110,9 @@ class State(NamedTuple):
 
 def reference_of(ops: Ops, setup: Setup, controls: Controls, tracks: tuple[Track, ...]) -> Array:
     """The outputs, before any bound."""
-    moving, (share, stand, _, _) = _moving(ops, setup, controls, tracks), controls.fade
-    if ops.perhaps(share.value < 1):
-        return share.value * moving + (1 - share.value) * stand.value
+    moving, share = _moving(ops, setup, controls, tracks), controls.fade.share.value
+    if ops.perhaps(share < 1):
+        return share * moving + (1 - share) * controls.fade.stand.value
     return moving
 
 
