@@ -25,8 +25,8 @@ BOARDS = {
 }
 SHARE = 0.5  # of a tick that the step may take, which leaves room for speed, sensors and motors
 # Of the functions, with arm-none-eabi-gcc -Os for a Cortex-M4, and what each part adds.
-_CODE_BYTES, _PART_BYTES = 7000, {"LIMBS": 1200, "FOLLOWED": 2000}
-_LIBRARY_BYTES, _STACK_BYTES = 14_000, 500  # what else the smallest board needs
+_CODE_BYTES, _PART_BYTES = 7200, {"LIMBS": 1200, "FOLLOWED": 2000}
+_LIBRARY_BYTES = 14_000  # of flash, for the C library and a small program on the smallest board
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Cost:
     table_bytes: int
     code_bytes: int
     ram: int  # the size of the state
+    stack: int  # an estimate, with a little for the program that calls the step
     operations: int  # on average
     most_operations: int  # in the longest, which with several gaits is during a switch
 
@@ -49,7 +50,7 @@ class Cost:
         return self.most_operations * board.cycles / board.hertz
 
     def fits(self, board: Board) -> bool:
-        return self.ram + _STACK_BYTES <= board.ram and self.flash + _LIBRARY_BYTES <= board.flash
+        return self.ram + self.stack <= board.ram and self.flash + _LIBRARY_BYTES <= board.flash
 
 
 def cost_of(setup: Setup, sizes: dict[str, int], of_nets: list[int], table_bytes: int) -> Cost:
@@ -66,7 +67,7 @@ def cost_of(setup: Setup, sizes: dict[str, int], of_nets: list[int], table_bytes
         if followed
         else 0,
     ]
-    ram = 4 * sum(words)
+    ram, stack = 4 * sum(words), 450 + 16 * sizes["WIDTH"] + 12 * outputs
     bounds = 8 * (setup.governor.limits is not None) + 4 * (setup.governor.max_rate is not None)
     playing = (12 * recordings + (recordings > 1)) * outputs + 12
     each_tick = (26 + bounds) * outputs + states + 12 * recordings + 30
@@ -85,4 +86,6 @@ def cost_of(setup: Setup, sizes: dict[str, int], of_nets: list[int], table_bytes
         for gait, cost in zip(setup.prepared, of_nets, strict=True)
     ]
     code = _CODE_BYTES + sum(size for part, size in _PART_BYTES.items() if sizes[part])
-    return Cost(table_bytes, code, ram, round(each_tick + mean), each_tick + sum(sorted(most)[-2:]))
+    return Cost(
+        table_bytes, code, ram, stack, round(each_tick + mean), each_tick + sum(sorted(most)[-2:])
+    )

@@ -25,7 +25,7 @@ _LEAST, _MOST = (-1e9, 0.0, 0.5, -1e9, -1e9), (1e9, 2.0, 1.7, 1e9, 1e9)
 RAMP_TIME, MEMORY = 3.0, 3.0  # for which a ramp lasts, and over which a filter's cost is summed
 # A gain that is too high can pass for an uneven rate for ever, where one too low is soon corrected.
 FIRST_GAIN, SHRINK = 0.9, 0.7
-RESTART, HANDICAP = 0.125, 2.0  # the time between fresh starts, and the cost of one
+RESTART, HANDICAP = 0.125, 0.5  # the time between fresh starts, and the cost of one
 # Who starts afresh in each turn, at what distance from the leader's phase. The first four live only
 # long enough to catch a jump. The others live for four cycles, to get the gain and offsets right.
 _TURNS = np.arange(32)

@@ -16,6 +16,7 @@ from oscdesign.training.result import AtCommand, FitResult
 from oscdesign.values import Array
 
 _RETRIES = 4
+_MARGIN = 0.98  # of the tolerance, so that any way of measuring finds it met
 
 
 def design_commanded(
@@ -30,13 +31,15 @@ def design_commanded(
     `spread` gives the whole body's target for one recording.
     """
     moving, care = recordings.stacked.moving, np.ones(len(recordings.values))
+    tried = []
     for _ in range(_RETRIES):
         whole = designed(np.repeat(care, len(moving) // len(care))[moving])
         result, excess = _split(whole, recordings, spread, tol, default_tol)
-        if result.passed or not whole.passed:
+        tried.append((not result.passed, excess.max(), result))
+        if excess.max() < _MARGIN or not whole.passed:
             break
         care *= np.clip(1.1 * excess, 1, 2)
-    return result
+    return min(tried, key=lambda each: each[:2])[-1]
 
 
 def _split(

@@ -34,7 +34,8 @@ static void read_command(cpg_state *s, float command)
     cubic(clamp((command - COMMANDS[gap]) / (COMMANDS[gap + 1] - COMMANDS[gap]), 0.0f, 1.0f), w);
     for (k = 0; k < CPG_RECORDINGS; k++) {
         float share = 0.0f;
-        for (knot = 0; knot < 4; knot++) share += w[knot] * SHARES[(4 * gap + knot) * CPG_RECORDINGS + k];
+        for (knot = 0; knot < 4; knot++)
+            share += w[knot] * SHARES[(4 * gap + knot) * CPG_RECORDINGS + k];
         if (aim(&s->shares[k], share, s->started)) s->shares_left = SETTLING;
     }
 }
@@ -48,7 +49,8 @@ static void read_controls(cpg_state *s)
     s->valid.amplitude = clamp(finite_or(s->amplitude, s->valid.amplitude), -1e9f, 1e9f);
     for (i = 0; i < CPG_OUTPUTS; i++) {
         float size = s->valid.amplitudes[i] = finite_or(s->amplitudes[i], s->valid.amplitudes[i]);
-        size = clamp(clamp(size, -1e9f, 1e9f) * s->valid.amplitude, -MOST_AMPLITUDE, MOST_AMPLITUDE);
+        size =
+            clamp(clamp(size, -1e9f, 1e9f) * s->valid.amplitude, -MOST_AMPLITUDE, MOST_AMPLITUDE);
         if (HAS_LIFTS && i % 2) size = fabsf(size); /* a foot that walks backwards still lifts */
         if (aim(&s->size[i], size, s->started)) s->size_left = SETTLING;
     }
@@ -56,7 +58,8 @@ static void read_controls(cpg_state *s)
     for (i = 0; i < CPG_STATES; i++) s->valid.input[i] = finite_or(s->input[i], s->valid.input[i]);
 #if CPG_SENSED
     for (i = 0; i < CPG_SENSED; i++)
-        s->sensed[i] = clamp(finite_or(s->senses[i], s->sensed[i]), LEAST_SENSED[i], MOST_SENSED[i]);
+        s->sensed[i] =
+            clamp(finite_or(s->senses[i], s->sensed[i]), LEAST_SENSED[i], MOST_SENSED[i]);
 #endif
 #if CPG_RECORDINGS > 1
     if (is_finite(s->command)) read_command(s, s->command);
@@ -141,12 +144,14 @@ void cpg_step_dt(cpg_state *s, float *out, float given)
     frequency = frequency_of(s);
     s->cadence = frequency * value_of(&s->pace);
     if (s->lock.engaged || s->lock.pace != 1.0f)
-        s->cadence = least(s->cadence * lock_pace(&s->lock, s->cadence * dt), MOST_SPEED * frequency);
+        s->cadence =
+            least(s->cadence * lock_pace(&s->lock, s->cadence * dt), MOST_SPEED * frequency);
     if (s->feet.engaged) s->cadence *= feet_pace(&s->feet, s->cadence * dt);
     if (s->mix.left > 0.0f) {
         blend_advance(&s->mix, s->cadence * dt);
         for (index = 0; index < CPG_GAITS; index++)
-            s->track[index].weight = (float)(index == s->gait) + s->track[index].span * s->mix.share;
+            s->track[index].weight =
+                (float)(index == s->gait) + s->track[index].span * s->mix.share;
     }
 #if CPG_LIMBS
     if (s->limbs.slide.left > 0.0f) {
@@ -200,12 +205,14 @@ void cpg_stance(const cpg_state *s, int *down)
     for (leg = 0; leg < CPG_LEGS; leg++) {
         float lifted = 0.0f;
         for (index = 0; index < CPG_GAITS; index++) {
-            const float own = CPG_LIMBS ? phase_of(NETS, s->track, leg) : phase - touchdown_of(s, index, leg);
+            const float own =
+                CPG_LIMBS ? phase_of(NETS, s->track, leg) : phase - touchdown_of(s, index, leg);
             if (fraction(own) >= NETS[index].duty) lifted += share * s->track[index].weight;
         }
 #if HAS_LIFTS
         lifted *= value_of(&s->size[2 * leg + 1]);
-        lifted += (1.0f - share) * (stand_of(&s->fade, 2 * leg + 1) - VALUES[NETS[0].rest + 2 * leg + 1]);
+        lifted +=
+            (1.0f - share) * (stand_of(&s->fade, 2 * leg + 1) - VALUES[NETS[0].rest + 2 * leg + 1]);
 #endif
         down[leg] = lifted < LIFTED;
     }

@@ -99,7 +99,8 @@ typedef struct {
 #endif
 #if CPG_LIMBS
     struct {
-        float goal[CPG_LIMBS], span[CPG_LIMBS], cosine[CPG_LIMBS], sine[CPG_LIMBS], clock[CPG_LIMBS];
+        float goal[CPG_LIMBS], span[CPG_LIMBS], cosine[CPG_LIMBS], sine[CPG_LIMBS],
+            clock[CPG_LIMBS];
         cpg_blend slide;
     } limbs;
 #endif

@@ -56,7 +56,8 @@ static float expected(const cpg_state *s, int c, float phase, float *slope)
         after += share * cycle[(row + 1) % ROWS * CPG_FOLLOWED];
     }
     *slope = ROWS * (after - before) + CPG_KNOTS * rise;
-    return before + (phase - (float)row) * (after - before) + habit[knot] + (along - (float)knot) * rise;
+    return before + (phase - (float)row) * (after - before) + habit[knot] +
+           (along - (float)knot) * rise;
 }
 
 /* One unknown gains a share of another, as a phase does of its rate. */
@@ -109,7 +110,8 @@ static float filter_read(const cpg_state *s, cpg_filter *f, const float *samples
         misses += raw * raw;
     }
     f->mean[PHASE] = fraction(f->mean[PHASE]);
-    for (i = 0; i < UNKNOWNS; i++) f->mean[i] = clamp(f->mean[i], LEAST_UNKNOWN[i], MOST_UNKNOWN[i]);
+    for (i = 0; i < UNKNOWNS; i++)
+        f->mean[i] = clamp(f->mean[i], LEAST_UNKNOWN[i], MOST_UNKNOWN[i]);
     return misses;
 }
 
@@ -132,7 +134,8 @@ static void restart_one(cpg_follower *b, const cpg_filter *leader, float gap)
 }
 
 /* Whether the smoothed channels have kept still for longer than the cycle ever does. */
-static int is_standing(cpg_follower *b, const float *samples, const int *seen, float gap, float rate)
+static int is_standing(cpg_follower *b, const float *samples, const int *seen, float gap,
+                       float rate)
 {
     int c, moved = 0;
     for (c = 0; c < CPG_FOLLOWED; c++) {
@@ -191,11 +194,14 @@ void cpg_follow(cpg_state *s, const float *measured)
     b->misfit = misfit + (b->misfit - misfit) * JUDGING / (JUDGING + gap);
     halts = is_standing(b, samples, seen, gap, leader->mean[RATE]) || b->misfit > LOST;
     for (c = 0; c < CPG_FOLLOWED; c++)
-        if (seen[c] && !halts && b->misfit < FITTING) learn_habit(s, leader->mean, c, samples[c], gap);
+        if (seen[c] && !halts && b->misfit < FITTING)
+            learn_habit(s, leader->mean, c, samples[c], gap);
     restart_one(b, leader, gap);
-    if (b->quiet == 0.0f) b->puzzled = most(b->puzzled + (fits(b, leader->mean) ? -1.0f : 1.0f), 0.0f);
+    if (b->quiet == 0.0f)
+        b->puzzled = most(b->puzzled + (fits(b, leader->mean) ? -1.0f : 1.0f), 0.0f);
     if (b->quiet > LONGEST_QUIET[0]) b->puzzled = 0.0f;
-    if (b->puzzled >= PUZZLED) { /* the filters share a gain, offsets and a habit, which may be wrong */
+    if (b->puzzled >=
+        PUZZLED) { /* the filters share a gain, offsets and a habit, which may be wrong */
         bank_start(b);
         leader = b->filter;
     }

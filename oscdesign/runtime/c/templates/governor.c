@@ -37,7 +37,8 @@ static float towards(float move, float room, float change)
 
 static float braked(float move, float below, float above, float change)
 {
-    return move > 0.0f ? towards(move, above, BRAKING * change) : -towards(-move, below, BRAKING * change);
+    return move > 0.0f ? towards(move, above, BRAKING * change)
+                       : -towards(-move, below, BRAKING * change);
 }
 
 /* A lock can outrun the bound on acceleration, so outputs brake for the gait's range. */

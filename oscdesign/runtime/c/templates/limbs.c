@@ -52,7 +52,8 @@ void cpg_slide(cpg_state *s, const float *delays, float cycles)
     if (same) return;
     for (j = 0; j < CPG_LIMBS; j++) {
         float widest = 0.0f;
-        for (k = 0; k < CPG_LIMBS; k++) widest = most(widest, fraction(change[k] - change[j] + TIE) - TIE);
+        for (k = 0; k < CPG_LIMBS; k++)
+            widest = most(widest, fraction(change[k] - change[j] + TIE) - TIE);
         if (widest + TIE * (float)j / CPG_LIMBS >= best) continue;
         best = widest + TIE * (float)j / CPG_LIMBS;
         base = change[j];

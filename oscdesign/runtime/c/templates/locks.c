@@ -22,7 +22,8 @@ static void lock_set(cpg_phase_lock *lock, float rate, float ahead, float doubt)
 /* From event to event is taken to be one lap, but a lock that is sure forgives one mistake. */
 static void lock_read(cpg_phase_lock *lock, float told, float own)
 {
-    const float since = lock->since, held = lock->held + since, keep = 1.0f / (1.0f + BANDWIDTH * since);
+    const float since = lock->since, held = lock->held + since,
+                keep = 1.0f / (1.0f + BANDWIDTH * since);
     float surprise = wrapped(told - own - lock->phase_error), doubt = lock->doubt;
     const float extra = floorf(lock->rate * since + surprise - 0.25f);
     const int events = lock->engaged && lock->gap > SPARSE, sparse = events && since > SPARSE;
@@ -37,7 +38,8 @@ static void lock_read(cpg_phase_lock *lock, float told, float own)
     }
     if (sparse && !missed) surprise -= extra;
     if (lock->engaged) doubt += (least(fabsf(surprise), JUMP) - doubt) * 0.7f * alpha;
-    lock_set(lock, lock->rate + beta * surprise, lock->phase_error + alpha * surprise, missed ? FORGIVEN : doubt);
+    lock_set(lock, lock->rate + beta * surprise, lock->phase_error + alpha * surprise,
+             missed ? FORGIVEN : doubt);
     lock->told = told;
     lock->held = repeated ? held : 0.0f;
 }
@@ -46,7 +48,8 @@ static void lock_read(cpg_phase_lock *lock, float told, float own)
 static float lock_pace(cpg_phase_lock *lock, float cycles)
 {
     const float rate = lock->rate * clamp(lock->rate / STALLED - 1.0f, 0.0f, 1.0f);
-    const float correction = 1.0f + lock->phase_error / (1.0f / KP + rate * cycles + SPREADING * lock->gap);
+    const float correction =
+        1.0f + lock->phase_error / (1.0f / KP + rate * cycles + SPREADING * lock->gap);
     const float wanted = rate * clamp(correction, 0.0f, HURRYING);
     const float lag = lock->engaged ? LAG : LETTING_GO;
     lock->pace = wanted + (lock->pace - wanted) * lag / (lag + cycles);

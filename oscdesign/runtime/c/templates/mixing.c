@@ -81,7 +81,8 @@ static void references(const cpg_state *s, float *out)
     int c;
     moving(s, out);
     if (share < 1.0f)
-        for (c = 0; c < CPG_OUTPUTS; c++) out[c] = share * out[c] + (1.0f - share) * stand_of(&s->fade, c);
+        for (c = 0; c < CPG_OUTPUTS; c++)
+            out[c] = share * out[c] + (1.0f - share) * stand_of(&s->fade, c);
 }
 
 static void reference_rates(const cpg_state *s, float *out)

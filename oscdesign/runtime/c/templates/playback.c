@@ -37,7 +37,8 @@ static void signals(const ROM net *g, const float *x, float *out)
 static void velocity(const cpg_state *s, const ROM net *g, const float *x, float *change)
 {
     const float alpha = s->valid.alpha > 0.0f ? least(s->valid.alpha, g->most_alpha) : g->alpha;
-    float firing[CPG_WIDTH + 2 * CPG_LIMBS + CPG_SENSED]; /* then the limbs' field, then the senses */
+    float
+        firing[CPG_WIDTH + 2 * CPG_LIMBS + CPG_SENSED]; /* then the limbs' field, then the senses */
     int i;
     for (i = 0; i < g->states; i++) firing[i] = squash(g->kind, x[i], alpha);
 #if CPG_LIMBS
@@ -150,7 +151,8 @@ static void cubic(float t, float *w)
 
 static float joined(const cpg_track *p, const float *w, int c)
 {
-    return w[0] * p->knot[0][c] + w[1] * p->knot[1][c] + w[2] * p->knot[2][c] + w[3] * p->knot[3][c];
+    return w[0] * p->knot[0][c] + w[1] * p->knot[1][c] + w[2] * p->knot[2][c] +
+           w[3] * p->knot[3][c];
 }
 
 /* The net's own, or a limb's. */
@@ -160,7 +162,8 @@ static float phase_of(const ROM net *g, const cpg_track *p, int limb)
     float w[4], angle, before;
     int index;
     cubic(p->place, w);
-    angle = fraction(atan2f(joined(p, w, first + 1), joined(p, w, first)) * 0.15915494f) * (float)DIAL;
+    angle =
+        fraction(atan2f(joined(p, w, first + 1), joined(p, w, first)) * 0.15915494f) * (float)DIAL;
     index = (int)least(angle, DIAL - 1);
     before = VALUES[g->dial + index];
     before += (angle - (float)index) * (VALUES[g->dial + index + 1] - before);
@@ -188,7 +191,8 @@ float cpg_phase(const cpg_state *s)
     float apart = 0.0f;
     int k;
     phase += delay_of(s, 0);
-    for (k = 1; k < CPG_LIMBS; k++) apart += wrapped(phase_of(NETS, s->track, k) + delay_of(s, k) - phase);
+    for (k = 1; k < CPG_LIMBS; k++)
+        apart += wrapped(phase_of(NETS, s->track, k) + delay_of(s, k) - phase);
     phase += apart / CPG_LIMBS;
 #endif
     return fraction(phase - NETS[s->gait].origin);
