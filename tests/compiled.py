@@ -15,6 +15,17 @@ SHIM = """#include "cpg.h"
 int state_size(void) { return sizeof(cpg_state); }
 void repeat(cpg_state *s, float *out, int steps) { while (steps--) cpg_step(s, out); }
 """
+_BUILT = {}  # many tests export the same code, and it has no globals for them to share
+
+
+def _built(folder, flags):
+    (folder / "shim.c").write_text(SHIM)
+    line = ["cc", "-std=c99", *STRICT, *flags, "-fPIC", "-c", "cpg.c", "shim.c"]
+    subprocess.run(line, cwd=folder, check=True)
+    # Linked without the flags, as -ffast-math would change how this whole process rounds.
+    line = ["cc", "-shared", "cpg.o", "shim.o", "-o", "cpg.so", "-lm"]
+    subprocess.run(line, cwd=folder, check=True)
+    return ctypes.CDLL(str(folder / "cpg.so"))
 
 
 class Compiled:
@@ -24,14 +35,10 @@ class Compiled:
         if not shutil.which("cc"):
             pytest.skip("there is no C compiler")
         self.export = oscdesign.export(gaits, dt, folder, **options)
-        (folder / "shim.c").write_text(SHIM)
-        line = ["cc", "-std=c99", *STRICT, *flags, "-fPIC", "-c", "cpg.c", "shim.c"]
-        subprocess.run(line, cwd=folder, check=True)
-        # Linked without the flags, as -ffast-math would change how this whole process rounds.
-        subprocess.run(
-            ["cc", "-shared", "cpg.o", "shim.o", "-o", "cpg.so", "-lm"], cwd=folder, check=True
-        )
-        self.c = ctypes.CDLL(str(folder / "cpg.so"))
+        key = self.export.header.read_text(), self.export.code.read_text(), *flags
+        if key not in _BUILT:
+            _BUILT[key] = _built(folder, flags)
+        self.c = _BUILT[key]
         self.c.cpg_phase.restype = ctypes.c_float
         self.setup = self.export.setup
         self.state = np.full(self.c.state_size() // 4, np.nan, np.float32)  # controls come first
