@@ -9,6 +9,7 @@ from common import SHARED, heading, require_cycles, row
 
 import oscdesign
 from oscdesign.numerics import fourier
+from oscdesign.numerics.arrays import wrapped
 
 SPEEDS = SHARED / "data/speeds"
 DT, STRIDES, SETTLED, RUNS = 0.01, 20, 8, 12
@@ -22,10 +23,6 @@ CADENCES = {
 }
 CASES = [("free", name) for name in CADENCES] + [("slow", "0.6"), ("fast", "1.4")]
 CASES += [("very_slow", "0.6"), ("very_fast", "wandering from 0.6 to 1.4")]
-
-
-def wrapped(cycles):
-    return (cycles + 0.5) % 1 - 0.5
 
 
 def wearer(gait, cadence, seed):

@@ -13,7 +13,7 @@ PHASE = np.arange(1000) / 1000
 
 def on_ground(name, duty=None):
     """For each leg, whether its foot is down at each phase."""
-    target = GAITS[name].target(None, duty, None)
+    target = GAITS[name].target(duty=duty)
     lifts = target.at(PHASE + 1e-4)[:, 1::2].T
     return dict(zip(GAITS[name].legs, lifts < 1e-3, strict=True))
 
@@ -46,7 +46,7 @@ def test_slow_gaits_lift_one_leg_at_a_time_in_order(name, order):
 @given(st.floats(0.2, 0.9))
 def test_a_foot_is_down_for_the_duty_and_moves_steadily_back(duty):
     assert on_ground("trot", duty)["LF"].mean() == pytest.approx(duty, abs=0.02)
-    swing = GAITS["trot"].target(None, duty, None).at(np.linspace(0.01, duty - 0.01, 20))[:, 0]
+    swing = GAITS["trot"].target(duty=duty).at(np.linspace(0.01, duty - 0.01, 20))[:, 0]
     assert np.diff(swing).max() < 0 and np.ptp(np.diff(swing)) < 1e-3
 
 
@@ -59,7 +59,7 @@ def test_a_swimmer_has_one_wave_along_its_body():
 
 def test_one_leg_is_spread_over_the_legs():
     leg = Target(np.c_[reference.gait(0, 2), np.full(100, 0.3)], 0.7, ("hip", "knee", "toe"))
-    spread = Gait.of([0, 0.37]).target(leg, None, None)
+    spread = Gait.of([0, 0.37]).target(leg)
     assert spread.channels[2:4] == ("leg1_toe", "leg2_hip") and spread.period == 0.7
     assert np.allclose(spread.at(PHASE + 0.37)[:, 3:], leg.at(PHASE), atol=1e-5 * leg.deviation)
     assert not spread.moving[[2, 5]].any()

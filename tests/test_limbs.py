@@ -72,7 +72,7 @@ def test_after_a_slide_it_is_the_gait_with_those_delays(make, trot):
     stepper, delays = make(trot.model, 0.0025), [0, 0.13, 0.5, 0.71]
     stepper.switch(delays)
     play(stepper, 1200)
-    wanted = oscdesign.targets.gaits.Gait.of(delays).target(None, 0.6, None)
+    wanted = oscdesign.targets.gaits.Gait.of(delays).target(duty=0.6)
     assert shape_error(play(stepper, 200), wanted, PHASES) < 0.025
     flags = np.array([(stepper.step(), stepper.stance)[1] for _ in range(200)])
     lift = wanted.at(stepper.phase + PHASES + 1 / 200)[:, 1::2]

@@ -90,6 +90,11 @@ def picture(plot: str | None, beside: Path, *others: str | Path | None) -> Path 
     return path
 
 
+def missed_path(path: Path) -> Path:
+    """A new name beside it, so that a model that missed never replaces a good one."""
+    return unused(path.with_stem(f"{path.stem}-missed"))
+
+
 def check_output(option: str, path: Path, *others: str | Path | None) -> None:
     """Refuse, before any long work, a path that cannot be written or is another of the files."""
     if os.path.isdir(path):

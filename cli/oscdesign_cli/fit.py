@@ -174,10 +174,7 @@ def fit(
         with console.progress() as progress:
             given = context.params | {"target": sources[0] if len(sources) == 1 else target or None}
             result = oscdesign.fit(**parsing.for_library(given), progress=progress)
-        if result.passed:
-            path = output or unused(named)
-        else:
-            path = unused(named.with_stem(f"{named.stem}-missed"))
+        path = (output or unused(named)) if result.passed else console.missed_path(named)
         result.model.save(path)
         if plot is not None:
             picture = picture or unused(path.with_suffix(".png"))

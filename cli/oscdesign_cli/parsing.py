@@ -145,10 +145,10 @@ def limits(text: str | None) -> Limits | None:
     """`-1:1`, one such range for each channel, or named ones such as `hip=-20:30,knee=0:60`."""
     if text is None:
         return None
-    names, _, spans = zip(*(item.rpartition("=") for item in text.split(",")), strict=True)
-    pairs = [(low, high) for low, high in ranges(",".join(spans), "--limits") or []]
-    if any(names):
-        return dict(zip(map(str.strip, names), pairs, strict=True))
+    names, spans = _without_names(text)
+    pairs = [(low, high) for low, high in ranges(spans, "--limits") or []]
+    if names:
+        return dict(zip(names, pairs, strict=True))
     return [low for low, _ in pairs], [high for _, high in pairs]
 
 
@@ -156,9 +156,15 @@ def per_channel(option: str, text: str | None) -> PerChannel | None:
     """One number, one for each channel, or named ones such as `hip=300,knee=500`."""
     if text is None:
         return None
+    names, items = _without_names(text)
+    values = number_list(option, items) or []
+    return dict(zip(names, values, strict=True)) if names else values
+
+
+def _without_names(text: str) -> tuple[list[str], str]:
+    """The names in `hip=1,knee=2`, if there are any, and the list that is left."""
     names, _, items = zip(*(item.rpartition("=") for item in text.split(",")), strict=True)
-    values = number_list(option, ",".join(items)) or []
-    return dict(zip(map(str.strip, names), values, strict=True)) if any(names) else values
+    return [name.strip() for name in names] if any(names) else [], ",".join(items)
 
 
 def kicks(texts: list[str] | None, size: int) -> list[tuple[float, list[float]]]:

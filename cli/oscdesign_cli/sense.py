@@ -48,7 +48,7 @@ def sense(
         result = oscdesign.design_sense(model, name, wanted, parsing.share("--tol", tol), max_input)
         path = output or unused(Path(f"{model.stem}-{name}.json"))
         if not result.passed:
-            path = unused(path.with_stem(f"{path.stem}-missed"))
+            path = console.missed_path(path)
         console.check_output("-o", path)
         picture = console.picture(plot, path.with_suffix(""), model, path)
         result.model.save(path)

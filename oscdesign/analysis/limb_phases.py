@@ -26,10 +26,9 @@ def delays_after(rollout: Rollout, cycle: Attractor, starts: Array) -> tuple[Arr
 
 def cycles_to_lock(rollout: Rollout, cycle: Attractor) -> float:
     """The longest that random starts take, until every limb stays in step with every other."""
-    spread = cycle.states.std(axis=0) * np.random.default_rng(3).normal(
-        size=(STARTS, 1, rollout.system.size)
-    )
-    times, late = delays_after(rollout, cycle, cycle.states.mean(axis=0) + 2 * spread[:, 0])
+    draws = np.random.default_rng(3).normal(size=(STARTS, rollout.system.size))
+    spread = cycle.states.std(axis=0) * draws
+    times, late = delays_after(rollout, cycle, cycle.states.mean(axis=0) + 2 * spread)
     out_of_step = ~(np.ptp(late, axis=-1).max(axis=0) < IN_STEP)
     return (
         np.inf if out_of_step[-1] else float(times[np.flatnonzero(out_of_step).max(initial=0) + 1])

@@ -38,6 +38,11 @@ def product(matrix: Any, x: Any, fused: bool = True) -> Any:
     return (matrix @ x.reshape(len(x), -1)).reshape(len(matrix), *x.shape[1:])
 
 
+def wrapped(cycles: Any) -> Any:
+    """A difference of phases, from −½ to ½."""
+    return (cycles + 0.5) % 1 - 0.5
+
+
 def rk4_step(field: Callable[[Any], Any], x: Any, dt: Any) -> Any:
     k1 = field(x)
     k2 = field(x + dt / 2 * k1)

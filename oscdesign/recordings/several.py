@@ -10,6 +10,7 @@ from oscdesign.errors import InputError
 from oscdesign.numerics import fourier
 from oscdesign.recordings.inspection import Inspection
 from oscdesign.recordings.target_file import read_target
+from oscdesign.systems.commands import own_recording
 from oscdesign.targets.target import FROM_RECORDING, Target
 from oscdesign.values import Array, numbers
 
@@ -51,7 +52,7 @@ class Recordings:
 
     @property
     def own(self) -> int:
-        return len(self.values) // 2
+        return own_recording(len(self.values))
 
     @property
     def remarks(self) -> list[str]:

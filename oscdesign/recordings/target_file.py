@@ -28,7 +28,7 @@ def read_target(
     if isinstance(source, str) and source in SHAPES:
         source = SHAPES[source]
     elif names_a_gait(source):
-        source = GAITS[str(source)].target(None, None, None)
+        source = GAITS[str(source)].target()
     if source is None or isinstance(source, Target):
         if given := [name for name, value in reading.items() if value is not None]:
             raise InputError(f"`{given[0]}` says how to read a file, but none was given")

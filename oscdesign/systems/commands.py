@@ -20,9 +20,14 @@ from oscdesign.values import Array, numbers
 _KEYS = ("values", "speeds", "matrices", "offsets")
 
 
+def own_recording(count: int) -> int:
+    """The index of the one that gives the net its readout and speed: the middle one."""
+    return count // 2
+
+
 @dataclass(frozen=True, eq=False)
 class Commands:
-    """Each field has a row for each recording. The net's own readout is the middle one's."""
+    """Each field has a row for each recording."""
 
     values: Array  # rising
     speeds: Array  # factors on the net's own frequency
@@ -57,7 +62,7 @@ class Commands:
 
     @property
     def own(self) -> int:
-        return len(self.values) // 2
+        return own_recording(len(self.values))
 
     @property
     def readouts(self) -> list[Readout]:

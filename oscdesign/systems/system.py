@@ -187,3 +187,9 @@ class System(ABC):
         """With `spoil` applied to each array of weights. Time constants and the like are spared."""
         weights = {k: v for k, v in self.params.items() if k not in self.positive}
         return self.with_params({k: spoil(np.asarray(v, float)) for k, v in weights.items()})
+
+
+def units_of(model: System) -> Mapping[str, Any]:
+    """By channel. A note of that name may be a user's own, and hold anything."""
+    units = model.notes.get("units")
+    return units if isinstance(units, dict) else {}

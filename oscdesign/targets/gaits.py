@@ -49,7 +49,7 @@ class Gait:
         count = whole("`segments`", segments, 2, _MOST_LEGS)
         return cls(numbered("joint", count), tuple(k / count for k in range(count)), None)
 
-    def target(self, leg: Target | None, duty: float | None, period: float | None) -> Target:
+    def target(self, leg: Target | None = None, duty: float | None = None) -> Target:
         """Without a `leg`, each has a swing and a lift, or for a swimmer a sine."""
         leg = leg or self.built_in_leg(duty)
         moved = [leg.resampled(len(leg.samples) | 1, -offset).samples for offset in self.offsets]
@@ -60,7 +60,7 @@ class Gait:
             for name in FROM_RECORDING
             if (values := getattr(leg, name)) is not None
         }
-        return Target(samples, period or leg.period, names, **known)
+        return Target(samples, leg.period, names, **known)
 
     def built_in_leg(self, duty: float | None) -> Target:
         if self.duty is None:
@@ -120,7 +120,7 @@ class Legs:
 
     @cached_property
     def target(self) -> Target:
-        return self.gait.target(self.leg, None, None)
+        return self.gait.target(self.leg)
 
     def spread_notes(self, notes: dict[str, Any]) -> dict[str, Any]:
         """One leg's notes, for the model of all of them."""

@@ -107,9 +107,8 @@ def design_sense(
         sizes = positive("`max_input`", max_input) * 0.85 ** np.arange(8)
     overshoots = np.maximum.accumulate(_overshoots(one, cycle, weights, sizes)[::-1])[::-1]
     k = 0 if max_input else min(int(np.sum(overshoots > MOST_OVERSHOOT)), len(sizes) - 1)
-    sense = Sense(
-        np.kron(np.eye(len(limbs or "1")), weights[:, None]), sizes[k] * np.array([-1, 1])
-    )
+    each = np.eye(len(limbs) if limbs else 1)
+    sense = Sense(np.kron(each, weights[:, None]), sizes[k] * np.array([-1, 1]))
     tol = TOLERANCE if tol is None else positive("`tol`", tol)
     return SenseResult(
         with_sense(net, name, sense), name, sense, wanted, found, float(overshoots[k]), tol

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from oscdesign.analysis.analyze import Analysis
 from oscdesign.analysis.region import Grid
+from oscdesign.numerics.arrays import wrapped
 from oscdesign.values import Array
 from oscdesign.views.basin_plots import plot_attractors, plot_flow
 from oscdesign.views.labels import channel_label, label_plane, legend, state_name, time_label
@@ -55,7 +56,7 @@ def plot_plane(axes: Axes, analysis: Analysis, plane: Sequence[int] | None = Non
         x, y, phase = analysis.isochrons(None, plane, bounds, 96 if net.size <= 16 else 36)
         for level in np.arange(_ISOCHRONS) / _ISOCHRONS:
             # Phase wraps round, so each contour sees only the phases near its own.
-            offset = (phase.T - level + 0.5) % 1 - 0.5
+            offset = wrapped(phase.T - level)
             near = np.ma.masked_where(~(np.abs(offset) < 0.25), offset)
             axes.contour(x, y, near, [0], colors=GREEN, linewidths=0.9)
         label = f"isochrons, 1/{_ISOCHRONS} cycle apart"

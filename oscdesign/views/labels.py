@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from oscdesign.systems.system import System
+from oscdesign.systems.system import System, units_of
 
 _SIDES: dict[str, dict[str, Any]] = {
     "above": {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3},
@@ -41,5 +41,5 @@ def legend(axes: Axes, side: str, *entries: Any, **style: Any) -> None:
 
 def channel_label(model: System, channel: int) -> str:
     """Its name, with its unit where the model has one."""
-    name, units = model.channels[channel], model.notes.get("units")
-    return short(name) + (f" ({units[name]})" if isinstance(units, dict) and name in units else "")
+    name, units = model.channels[channel], units_of(model)
+    return short(name) + (f" ({units[name]})" if name in units else "")

@@ -4,6 +4,7 @@ from matplotlib.axes import Axes
 
 from oscdesign.analysis.limb_phases import delays_after
 from oscdesign.errors import InputError
+from oscdesign.numerics.arrays import wrapped
 from oscdesign.orbits.attractor import Attractor
 from oscdesign.orbits.rollout import Rollout
 from oscdesign.orbits.settle import own_cycle
@@ -22,7 +23,7 @@ def plot_gait(axes: Axes, model: ModelLike) -> Axes:
     angles = limbs.angles(states)
     landing = limbs.angles(cycle.shifted(limbs.delays[0]).states[0])[0]  # the first limb's angle
     for k in range(len(limbs)):
-        start = abs((angles[:, k] - landing + 0.5) % 1 - 0.5).argmin() / len(states)
+        start = abs(wrapped(angles[:, k] - landing)).argmin() / len(states)
         bars = [(start + lap, duty) for lap in (-1, 0, 1)]
         axes.broken_barh(bars, (k - 0.35, 0.7), color=colour(k))
     axes.set_yticks(range(len(limbs)), map(short, limbs.names), parse_math=False)

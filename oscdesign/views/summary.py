@@ -10,6 +10,7 @@ from oscdesign.analysis.robustness import STARTS
 from oscdesign.numerics import fourier
 from oscdesign.systems.limbs import Limbs
 from oscdesign.systems.senses import senses_of
+from oscdesign.systems.system import units_of
 from oscdesign.training.accuracy import DEFAULT_TOL, allowances, is_noisy
 from oscdesign.training.result import FitResult
 from oscdesign.training.senses import SenseResult
@@ -44,11 +45,11 @@ def accuracy_rows(result: FitResult) -> list[tuple[str, str]]:
     """What the data allow, and the worst channels in their own units."""
     if result.accuracy is None:
         return []
-    accuracy, units = result.accuracy, result.model.notes.get("units")
+    accuracy, units = result.accuracy, units_of(result.model)
     worst = accuracy.figures()
 
     def size(found: dict[str, Any]) -> str:
-        unit = units.get(found["channel"], "") if isinstance(units, dict) else ""
+        unit = units.get(found["channel"], "")
         return f"{found['size']:.3g} {unit}".rstrip() + f" in {found['channel']!r}"
 
     rows = [("peak", f"{size(worst['peak_error'])}, the worst channel's largest error")]

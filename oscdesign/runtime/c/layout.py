@@ -26,7 +26,7 @@ class Layout:
             "GAITS": len(setup.prepared),
             "FEET": setup.feet,
             "LEGS": setup.legs,
-            "LIMBS": len(setup.limbs or ""),
+            "LIMBS": len(setup.limbs) if setup.limbs else 0,
             "SENSED": first.playback.runner.senses.shape[1],
             "FOLLOWED": len(self.followed),
             "RECORDINGS": len(first.speeds),

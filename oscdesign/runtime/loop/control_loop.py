@@ -264,7 +264,7 @@ class ControlLoop:
         setup, kept = self.setup, (controls.speed, controls.amplitude, controls.shares)
         speed, size, shares = (Smooth.at(each.wanted) for each in kept)
         gait = setup.prepared[0]
-        frequency = ops.number(ops.weighted(shares.value, gait.speeds)) / gait.period
+        frequency = gait.frequency(ops, shares.value)
         jumped = controls._replace(speed=speed, amplitude=size, shares=shares, frequency=frequency)
 
         def moving() -> Motion:
@@ -276,9 +276,8 @@ class ControlLoop:
             )
 
         jumps = (controls.started == 0) & (controls.fade.share.value == 1)  # a pose stays as it is
-        return ops.pick(controls.started == 0, jumped, controls), ops.either(
-            jumps, moving, lambda: motion
-        )
+        taken = ops.pick(controls.started == 0, jumped, controls)
+        return taken, ops.either(jumps, moving, lambda: motion)
 
     def _governed(
         self,

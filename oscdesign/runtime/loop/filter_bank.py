@@ -7,11 +7,12 @@ constants were tuned on human hip angles, as in benchmarks/following.py.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from oscdesign.runtime.loop.ops import Number, Ops
+from oscdesign.runtime.loop.ops import Number, Ops, clipped
 from oscdesign.values import Array
 
 FILTERS = 8
@@ -35,9 +36,18 @@ RESTART_SHIFTS = np.where(RESTARTED == 1, (1 + _TURNS // 4 % 3) / 4, 0)
 Cycle = Callable[[Array], tuple[Array, Array]]  # phases to channels and slopes, (phases, channels)
 
 
+@cache
 def priors(channels: int) -> Array:
     """For each unknown, in rows: its first variance, its drift, its least value and its most."""
     return np.repeat([_FIRST, _DRIFT, _LEAST, _MOST], [1, 1, 1, 1, channels], axis=1)
+
+
+@cache
+def _motion(channels: int) -> tuple[Array, Array, Array, Array]:
+    """Matrices on the unknowns: the identity, what grows from what, what fades, and the drift."""
+    unit = np.eye(OFFSETS + channels)
+    growing = np.outer(unit[PHASE], unit[RATE]) + np.outer(unit[RATE], unit[RAMP])
+    return unit, growing, np.diag(unit[RAMP]), np.diag(priors(channels)[1])
 
 
 class FilterBank(NamedTuple):
@@ -61,12 +71,11 @@ class FilterBank(NamedTuple):
         self, ops: Ops, samples: Array, seen: Array, gap: Number, cycle: Cycle
     ) -> tuple["FilterBank", Number]:
         """The bank after samples that came `gap` after the last, and its leader's squared miss."""
-        xp, (_, drift, least, most) = ops.xp, priors(len(samples))
-        unit = np.eye(len(drift))
-        moving = unit + gap * (np.outer(unit[PHASE], unit[RATE]) + np.outer(unit[RATE], unit[RAMP]))
-        moving = moving - np.diag(unit[RAMP]) * (gap / (RAMP_TIME + gap))
+        _, _, least, most = priors(len(samples))
+        unit, growing, fading, drift = _motion(len(samples))
+        moving = unit + gap * growing - fading * (gap / (RAMP_TIME + gap))
         means = predicted = self.means @ moving.T
-        covariances = moving @ self.covariances @ moving.T + gap * np.diag(drift)
+        covariances = moving @ self.covariances @ moving.T + gap * drift
         noise, costs = NOISE / ops.clip(gap, 1e-4, 0.1), self.costs * (MEMORY / (MEMORY + gap))
         (values, slopes), gain = cycle(predicted[:, PHASE]), predicted[:, GAIN, None]
         raw = samples - gain * values - predicted[:, OFFSETS:]
@@ -81,7 +90,7 @@ class FilterBank(NamedTuple):
             covariances = covariances - gains[:, :, None] * shared[:, None, :]
             # The second term is near log(spread / noise), which is slow in firmware.
             costs = costs + seen[c] * (miss**2 / spread + 2 * (spread - noise) / (spread + noise))
-        means = xp.minimum(xp.maximum(means - means // 1 * unit[PHASE], least), most)
+        means = clipped(ops, means - means // 1 * unit[PHASE], least, most)
         covariances = (covariances + covariances.mT) / 2  # or rounding would grow
         return FilterBank(means, covariances, costs, self.turn), raw[costs.argmin()] ** 2 @ seen
 

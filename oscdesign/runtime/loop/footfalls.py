@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oscdesign.runtime.loop.ops import Number, Ops, wrapped
+from oscdesign.numerics.arrays import wrapped
+from oscdesign.runtime.loop.ops import Number, Ops
 from oscdesign.runtime.loop.phase_lock import OVERDUE
 from oscdesign.values import Array
 

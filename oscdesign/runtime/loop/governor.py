@@ -7,7 +7,7 @@ it can without overshooting, and brakes in time for a limit.
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from oscdesign.runtime.loop.ops import Number, Ops
+from oscdesign.runtime.loop.ops import Number, Ops, clipped
 from oscdesign.values import Array
 
 # Shares of the bound on acceleration. The reference's own motion needs the rest of the first. The
@@ -31,7 +31,9 @@ class Governor:
     gentle: Array  # a change of the move in a tick of `dt` that is always allowed
 
     def within(self, ops: Ops, values: Array) -> Array:
-        return values if self.limits is None else _clip(ops, values, *map(ops.column, self.limits))
+        return (
+            values if self.limits is None else clipped(ops, values, *map(ops.column, self.limits))
+        )
 
     def passed(
         self, motion: Motion, reference: Array, dt: float, last_dt: float, span: Limits
@@ -72,38 +74,36 @@ class Governor:
         gap, rejoining = motion.reference - outputs, REJOINING * change
         closable = xp.maximum(_stoppable(ops, abs(gap), rejoining), rejoining)
         whole = reference - outputs
-        move = whole - (gap - _clip(ops, gap, -closable, closable))
+        move = whole - (gap - clipped(ops, gap, -closable, closable))
         if span is not None:
             move = _braked(ops, move, outputs - span[0], span[1] - outputs, change)
         coasting, change_now = motion.move * (dt / last_dt), change * ((1 + last_dt / dt) / 2)
-        move = _clip(ops, move, coasting - change_now, coasting + change_now)
+        move = clipped(ops, move, coasting - change_now, coasting + change_now)
         if self.max_rate is not None:
             most_move = ops.column(self.max_rate) * dt
-            move = _clip(ops, move, -most_move, most_move)
+            move = clipped(ops, move, -most_move, most_move)
         if self.limits is None:
             return Motion(xp.where(move == whole, reference, outputs + move), move, reference)
         low, high = map(ops.column, self.limits)
         move = _braked(ops, move, outputs - low, high - outputs, change)
         later = xp.where(move == whole, reference, outputs + move)
-        later = _clip(ops, later, xp.minimum(low, outputs), xp.maximum(high, outputs))
+        later = clipped(ops, later, xp.minimum(low, outputs), xp.maximum(high, outputs))
         return Motion(later, move, reference)
 
     def rates(self, ops: Ops, motion: Motion, of_reference: Array, dt: Number) -> Array:
         rates = ops.xp.where(motion.outputs == motion.reference, of_reference, motion.move / dt)
-        return rates if self.max_rate is None else _clip(ops, rates, -self.max_rate, self.max_rate)
+        return (
+            rates if self.max_rate is None else clipped(ops, rates, -self.max_rate, self.max_rate)
+        )
 
 
 def _braked(ops: Ops, move: Array, below: Array, above: Array, change: Array) -> Array:
     """With this much room each way. An output that began outside may only move inwards."""
     rooms = ops.xp.maximum(below, 0), ops.xp.maximum(above, 0)
     down, up = (ops.xp.minimum(_stoppable(ops, room, BRAKING * change), room) for room in rooms)
-    return _clip(ops, move, -down, up)
+    return clipped(ops, move, -down, up)
 
 
 def _stoppable(ops: Ops, distance: Array, change: Array) -> Array:
     """The longest move after which ever shorter ones, by `change` each, stay within `distance`."""
     return 2 * distance / (ops.xp.sqrt(2 * distance / change + 0.25) + 0.5)
-
-
-def _clip(ops: Ops, x: Array, low: Array, high: Array) -> Array:
-    return ops.xp.minimum(ops.xp.maximum(x, low), high)  # np.clip takes four times as long

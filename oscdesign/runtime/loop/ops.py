@@ -57,6 +57,6 @@ PLAIN = Ops(
 )
 
 
-def wrapped(cycles: Any) -> Any:
-    """A difference of phases, from −½ to ½."""
-    return (cycles + 0.5) % 1 - 0.5
+def clipped(ops: Ops, x: Array, low: Any, high: Any) -> Array:
+    """`ops.clip` for arrays."""
+    return ops.xp.minimum(ops.xp.maximum(x, low), high)  # np.clip takes four times as long

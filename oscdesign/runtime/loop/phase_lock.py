@@ -6,7 +6,8 @@ faster or slower to close the gap. Times are in cycles of the net as it would ru
 
 from typing import NamedTuple
 
-from oscdesign.runtime.loop.ops import Number, Ops, wrapped
+from oscdesign.numerics.arrays import wrapped
+from oscdesign.runtime.loop.ops import Number, Ops
 
 BANDWIDTH = 12.0  # of the filter, per cycle: it sees a stall within a third of a cycle
 JUMP = 0.15  # a reading this far off moves the phase, but says nothing of the rate

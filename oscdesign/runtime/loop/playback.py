@@ -107,7 +107,8 @@ class Playback:
     @cached_property
     def channels(self) -> int:
         """How many signals are the readout's."""
-        return len(self.runner.offset) - 2 * len(self.runner.limbs or "1")
+        phases = len(self.runner.limbs) if self.runner.limbs else 1
+        return len(self.runner.offset) - 2 * phases
 
     def phases(self, ops: Ops, track: Track) -> list[Number]:
         """The net's, or each limb's own."""

@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 
 from oscdesign.numerics import fourier
-from oscdesign.runtime.loop.ops import Number, Ops, wrapped
+from oscdesign.numerics.arrays import wrapped
+from oscdesign.runtime.loop.ops import Number, Ops
 from oscdesign.runtime.loop.playback import Playback, Track, one_lap
 from oscdesign.runtime.loop.runners import Drive
 from oscdesign.runtime.rest import lifts_of, rest_of
-from oscdesign.systems.commands import Commands
+from oscdesign.systems.commands import Commands, own_recording
 from oscdesign.systems.continuous import ContinuousNet
 from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.systems.limbs import Limbs
@@ -69,7 +70,10 @@ class PreparedGait:
     @property
     def cycle(self) -> Array:
         """At the net's own command."""
-        return self.cycles[len(self.cycles) // 2]
+        return self.cycles[own_recording(len(self.cycles))]
+
+    def frequency(self, ops: Ops, shares: Array) -> Number:
+        return ops.number(ops.weighted(shares, self.speeds)) / self.period
 
     def rest(self, ops: Ops, shares: Array) -> Array:
         """`shares` are those of its recordings."""
@@ -86,10 +90,8 @@ class PreparedGait:
 
     def aligned_with(self, other: Self) -> Self:
         """Recordings may begin anywhere in the stride, and a blend of two would then cancel."""
-        if (
-            lifts_of(self.net).any() and lifts_of(other.net).any()
-        ):  # named gaits all begin as their first foot lands
-            return self
+        if lifts_of(self.net).any() and lifts_of(other.net).any():
+            return self  # named gaits all begin as their first foot lands
         moving = (np.ptp(self.cycle, axis=0) > 0) & self.net.moving & other.net.moving
         if not moving.any():
             return self

@@ -7,7 +7,7 @@ import numpy as np
 
 from oscdesign.errors import InputError
 from oscdesign.runtime.loop.bounds import UNBOUNDED
-from oscdesign.runtime.loop.ops import Number, Ops
+from oscdesign.runtime.loop.ops import Number, Ops, clipped
 from oscdesign.runtime.loop.setup import MOST_AMPLITUDE, MOST_SPEED, Setup
 from oscdesign.runtime.loop.state import Controls
 from oscdesign.values import Array, traced
@@ -42,11 +42,10 @@ def with_amplitude(ops: Ops, setup: Setup, controls: Controls, amplitude: Any) -
     plain = isinstance(amplitude, float | int) and abs(amplitude) < UNBOUNDED
     if plain and not ops.perhaps(amplitude != controls.uniform):
         return controls
-    xp, size = ops.xp, each(ops, "amplitude", amplitude, controls.amplitude.wanted)
-    size = xp.where(
-        ops.column(setup.lifts), abs(size), size
-    )  # walking backwards still lifts a foot
-    aimed = controls.amplitude.aimed(xp.minimum(xp.maximum(size, -MOST_AMPLITUDE), MOST_AMPLITUDE))
+    size = each(ops, "amplitude", amplitude, controls.amplitude.wanted)
+    # Walking backwards still lifts a foot.
+    size = ops.xp.where(ops.column(setup.lifts), abs(size), size)
+    aimed = controls.amplitude.aimed(clipped(ops, size, -MOST_AMPLITUDE, MOST_AMPLITUDE))
     uniform = float(amplitude) if plain else UNBOUNDED
     return controls._replace(amplitude=aimed, uniform=uniform, busy=1.0)
 
@@ -79,8 +78,6 @@ def with_drive(
             raise InputError(f"the model has no sense {name!r}, {known}{advice}")
         if value is not None:
             place, (least, most) = setup.senses[name]
-            values = ops.xp.minimum(
-                ops.xp.maximum(each(ops, name, value, sensed[place]), least), most
-            )
+            values = clipped(ops, each(ops, name, value, sensed[place]), least, most)
             sensed = ops.xp.concat([sensed[: place.start], values, sensed[place.stop :]])
     return controls._replace(drive=drive._replace(input=input, alpha=alpha, sensed=sensed))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oscdesign.numerics.arrays import rk4_step
-from oscdesign.runtime.loop.ops import PLAIN, Number, Ops
+from oscdesign.runtime.loop.ops import PLAIN, Number, Ops, clipped
 from oscdesign.systems.continuous import ContinuousNet, leaky_velocity
 from oscdesign.systems.discrete import DiscreteNet
 from oscdesign.systems.limbs import Limbs, turns_of
@@ -106,7 +106,7 @@ class FlowRunner(Runner):
 
     def input(self, ops: Ops, drive: Drive) -> Array:
         most = MOST_STATE / self.net.tau.max()
-        input = ops.xp.minimum(ops.xp.maximum(drive.input[: self.net.size], -most), most)
+        input = clipped(ops, drive.input[: self.net.size], -most, most)
         return (
             input + self.senses @ drive.sensed / ops.column(self.net.tau)
             if self.senses.size
@@ -233,4 +233,4 @@ class MapRunner(Runner):
 def _bounded(ops: Ops, x: Array, unit: str) -> Array:
     if unit not in ("linear", "relu"):  # the others have bounds of their own
         return x
-    return ops.xp.maximum(ops.xp.minimum(x, MOST_STATE), -MOST_STATE)
+    return clipped(ops, x, -MOST_STATE, MOST_STATE)

@@ -15,6 +15,7 @@ from oscdesign.runtime.loop.phase_lock import Lock
 from oscdesign.runtime.loop.playback import Track
 from oscdesign.runtime.loop.runners import Drive
 from oscdesign.runtime.loop.setup import MOST_SPEED, Setup
+from oscdesign.systems.commands import own_recording
 from oscdesign.values import Array
 
 
@@ -46,7 +47,7 @@ class Controls(NamedTuple):
         return Controls(
             speed=Smooth.at(1.0),
             amplitude=Smooth.at(np.ones(count)),
-            shares=Smooth.at(np.eye(len(first.speeds))[len(first.speeds) // 2]),
+            shares=Smooth.at(np.eye(len(first.speeds))[own_recording(len(first.speeds))]),
             mix=Blend.at(np.eye(len(setup.names))[0]),
             slide=Blend.at(setup.limbs.delays if setup.limbs else np.zeros(0)),
             frequency=1 / first.period,
@@ -74,8 +75,8 @@ class Controls(NamedTuple):
         if ops.perhaps(size.left > 0):
             size = size.after(ops, lags)
         if setup.commands and ops.perhaps(shares.left > 0):
-            shares, first = shares.after(ops, lags), setup.prepared[0]
-            frequency = ops.number(ops.weighted(shares.value, first.speeds)) / first.period
+            shares = shares.after(ops, lags)
+            frequency = setup.prepared[0].frequency(ops, shares.value)
         cadence = frequency * speed.value
         locking = (lock.engaged > 0) | (lock.pace != 1)
         if ops.perhaps(locking):

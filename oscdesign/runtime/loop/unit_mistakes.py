@@ -7,6 +7,7 @@ import numpy as np
 from oscdesign.errors import InputError
 from oscdesign.runtime.loop.governor import Governor
 from oscdesign.runtime.loop.prepared_gait import PreparedGait
+from oscdesign.systems.system import units_of
 from oscdesign.values import Array
 
 _MOST_TICKS = 1e6  # in a period
@@ -28,8 +29,8 @@ def check(gaits: Sequence[PreparedGait], dt: float, governor: Governor) -> None:
 
 def _check_labels(gaits: Sequence[PreparedGait]) -> None:
     for channel in gaits[0].net.channels:
-        units = {_unit(gait, channel).lower()[:4] for gait in gaits}
-        if {unit[:3] for unit in units} >= {" de", " ra"}:
+        units = {_unit(gait, channel).lower()[:3] for gait in gaits}
+        if units >= {" de", " ra"}:
             raise InputError(f"{channel!r} is in degrees in one gait and in radians in another")
 
 
@@ -78,5 +79,5 @@ def _check_rates(gait: PreparedGait, max_rate: Array) -> None:
 
 def _unit(gait: PreparedGait, channel: str) -> str:
     """With a space before it, if the model has one."""
-    units = gait.net.notes.get("units")
-    return f" {units[channel]}" if isinstance(units, dict) and channel in units else ""
+    units = units_of(gait.net)
+    return f" {units[channel]}" if channel in units else ""

@@ -49,7 +49,7 @@ def templates_of(setup: Setup, names: tuple[str, ...]) -> Templates:
         for gait in setup.prepared
         for cycle in gait.cycles
     ]
-    limbs = columns * len(setup.limbs or "") // len(setup.channels)
+    limbs = columns * (len(setup.limbs) if setup.limbs else 0) // len(setup.channels)
     # For each number of rows, whether the cycle anywhere stays within the band for that many.
     moves = [abs(np.roll(cycles, -k, axis=1) - cycles).max(axis=2) for k in range(ROWS)]
     quiet = np.sum(np.maximum.accumulate(moves).min(axis=(1, 2)) < BAND) / ROWS

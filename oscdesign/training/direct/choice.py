@@ -31,7 +31,7 @@ def design_directly(
         return design(cycle, tol, neurons, seed, progress, care)
 
     def spread(leg: Target) -> Target:
-        return legs.gait.target(leg, None, None) if legs else leg
+        return legs.gait.target(leg) if legs else leg
 
     if recordings is None:
         return designed(1.0)

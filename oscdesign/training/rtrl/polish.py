@@ -14,7 +14,7 @@ from jax import lax
 
 from oscdesign.analysis.performance import LAPS, shape_error
 from oscdesign.numerics import fourier
-from oscdesign.numerics.arrays import RUNAWAY
+from oscdesign.numerics.arrays import RUNAWAY, wrapped
 from oscdesign.numerics.jax_scope import double_on_cpu, jit_on_one_core
 from oscdesign.numerics.least_squares import descend
 from oscdesign.training.rtrl.candidate import Candidate, free_laps, halves
@@ -90,7 +90,7 @@ class FreeRuns:
             errors, shifts = shape_error(target, options.phase, self.swing + net.offset)
             self.miss = self.swing + net.offset - target.at(options.phase + shifts[..., None])
             self.errors = errors[:, -1]
-            self.drift = (shifts[0, -1] - shifts[0, -2] + 0.5) % 1 - 0.5
+            self.drift = wrapped(shifts[0, -1] - shifts[0, -2])
             self.cost = float(np.mean(self.miss**2) + (period_weight * self.drift) ** 2)
 
     @property
